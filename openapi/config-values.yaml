@@ -1,0 +1,136 @@
+type: object
+additionalProperties: false
+properties:
+  machineNamespace:
+    description: Where the module runs MCM, and where NodeGroups' pools live.
+    type: string
+    default: d8-cloud-instance-manager
+    maxLength: 63
+    pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+  mcmEmergencyBrake:
+    description: Scale MCM to zero although it is needed.
+    type: boolean
+    default: false
+  machineControllerManager:
+    description: How MCM runs.
+    type: object
+    default: {}
+    properties:
+      mode:
+        description: OnDemand runs MCM while it is needed. Always keeps it running. External leaves it to someone else.
+        type: string
+        enum: [OnDemand, Always, External]
+        default: OnDemand
+      image:
+        description: MCM's image.
+        type: string
+        minLength: 1
+        default: europe-docker.pkg.dev/gardener-project/public/gardener/machine-controller-manager:v0.62.1
+      imagePullSecrets:
+        description: Names of Secrets in machineNamespace to pull the images with.
+        type: array
+        default: []
+        items: {type: string, minLength: 1}
+      replicas:
+        description: How many pods run. One leads; more than one also get a PodDisruptionBudget.
+        type: integer
+        minimum: 1
+        maximum: 100
+        default: 1
+      resources:
+        $ref: '#/definitions/resources'
+      nodeSelector:
+        description: The pod's node selector.
+        type: object
+        default: {}
+        additionalProperties: {type: string}
+      tolerations:
+        description: The pod's tolerations.
+        type: array
+        default: []
+        items:
+          type: object
+          properties:
+            key: {type: string}
+            operator: {type: string, enum: [Equal, Exists]}
+            value: {type: string}
+            effect: {type: string, enum: ['', NoSchedule, PreferNoSchedule, NoExecute]}
+            tolerationSeconds: {type: integer}
+      affinity:
+        description: The pod's affinity. If empty, replicas prefer different nodes.
+        type: object
+        default: {}
+        properties:
+          nodeAffinity: {type: object, additionalProperties: true}
+          podAffinity: {type: object, additionalProperties: true}
+          podAntiAffinity: {type: object, additionalProperties: true}
+      priorityClassName:
+        description: The pod's priority class.
+        type: string
+        default: ''
+      extraArgs:
+        description: Arguments for MCM, after --namespace.
+        type: array
+        default: []
+        items: {type: string}
+      finalizerRights:
+        description: Let MCM update its objects' finalizers subresource, as the OwnerReferencesPermissionEnforcement admission plugin demands.
+        type: boolean
+        default: false
+      provider:
+        description: The cloud provider's sidecar, which creates and deletes the VMs.
+        type: object
+        default: {}
+        properties:
+          image:
+            description: The sidecar's image. If empty, there is no sidecar, and none of its rights.
+            type: string
+            default: ''
+          command:
+            description: Replaces the image's entry point.
+            type: array
+            default: []
+            items: {type: string}
+          args:
+            description: Arguments for the sidecar, after --namespace.
+            type: array
+            default: []
+            items: {type: string}
+          env:
+            description: The sidecar's environment, as in a pod.
+            type: array
+            default: []
+            items:
+              type: object
+              required: [name]
+              properties:
+                name: {type: string, minLength: 1}
+                value: {type: string}
+                valueFrom: {type: object, additionalProperties: true}
+          resources:
+            $ref: '#/definitions/resources'
+definitions:
+  resources:
+    description: The container's requests and limits.
+    type: object
+    default: {}
+    properties:
+      requests:
+        description: What the container is guaranteed.
+        type: object
+        default: {}
+        properties:
+          cpu:
+            description: Requested CPU.
+            type: [string, number]
+            minimum: 0
+            pattern: &quantity '^[0-9]+(\.[0-9]+)?([mkMGTPE]|[KMGTPE]i)?$'
+            default: 50m
+          memory: {description: Requested memory., type: [string, number], minimum: 0, pattern: *quantity, default: 128Mi}
+      limits:
+        description: What the container may not exceed.
+        type: object
+        default: {}
+        properties:
+          cpu: {description: CPU limit. There is none unless it is set., type: [string, number], minimum: 0, pattern: *quantity}
+          memory: {description: Memory limit., type: [string, number], minimum: 0, pattern: *quantity, default: 1Gi}

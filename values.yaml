@@ -1,0 +1,29 @@
+# The defaults of openapi/config-values.yaml, for Helm run on its own. A test
+# keeps the two equal. Put nothing under internal: Helm would bring back a key
+# that a hook had removed.
+nodeManager:
+  machineNamespace: d8-cloud-instance-manager
+  mcmEmergencyBrake: false
+  machineControllerManager:
+    mode: OnDemand
+    image: europe-docker.pkg.dev/gardener-project/public/gardener/machine-controller-manager:v0.62.1
+    imagePullSecrets: []
+    replicas: 1
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+      limits: {memory: 1Gi}
+    nodeSelector: {}
+    tolerations: []
+    affinity: {}
+    priorityClassName: ""
+    extraArgs: []
+    finalizerRights: false
+    provider:
+      image: ""
+      command: []
+      args: []
+      env: []
+      resources:
+        requests: {cpu: 50m, memory: 128Mi}
+        limits: {memory: 1Gi}
+  internal: {}
