@@ -1,0 +1,89 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Limit is the most that one command reads, in bytes.
+const (
+	Limit     = 128 << 20
+	limitText = "the limit of 128 MiB for one command's input"
+)
+
+// File is a file's name, for messages, and its content.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// ReadFiles reads files, folders and "-". It reads them all before any is
+// parsed, so that input past the limit is refused at once.
+func ReadFiles(paths []string, stdin io.Reader) ([]File, error) {
+	reader := fileReader{left: Limit}
+	for _, path := range paths {
+		if err := reader.readPath(path, stdin); err != nil {
+			return nil, err
+		}
+	}
+	return reader.files, nil
+}
+
+type fileReader struct {
+	files []File
+	left  int64
+}
+
+func (r *fileReader) readPath(path string, stdin io.Reader) error {
+	if path == "-" {
+		return r.read("standard input", stdin)
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return r.readFile(path)
+	}
+	// The separator makes WalkDir enter a folder that is named by a link.
+	root := path + string(filepath.Separator)
+	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		hidden := name != root && strings.HasPrefix(filepath.Base(name), ".")
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && hidden:
+			return fs.SkipDir
+		case entry.IsDir() || hidden || !isManifest(name):
+			return nil
+		default:
+			return r.readFile(name)
+		}
+	})
+}
+
+func isManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func (r *fileReader) readFile(name string) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.read(name, file), file.Close())
+}
+
+func (r *fileReader) read(name string, from io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(from, r.left+1))
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if r.left -= int64(len(data)); r.left < 0 {
+		return fmt.Errorf("%s: goes past %s", name, limitText)
+	}
+	r.files = append(r.files, File{Name: name, Data: data})
+	return nil
+}

@@ -1,0 +1,80 @@
+// Package kinds names the seven kinds that the module watches, and picks the
+// version to read each one in.
+package kinds
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The API groups. MCM and Cluster API share three kind names, so a name alone
+// identifies nothing.
+const (
+	Deckhouse = "deckhouse.io"
+	MCM       = "machine.sapcloud.io"
+	CAPI      = "cluster.x-k8s.io"
+)
+
+// Kind is a watched kind, in any version.
+type Kind struct {
+	Group  string
+	Name   string
+	Plural string
+}
+
+// The watched kinds.
+var (
+	NodeGroup             = Kind{Deckhouse, "NodeGroup", "nodegroups"}
+	MCMMachineDeployment  = Kind{MCM, "MachineDeployment", "machinedeployments"}
+	MCMMachineSet         = Kind{MCM, "MachineSet", "machinesets"}
+	MCMMachine            = Kind{MCM, "Machine", "machines"}
+	CAPIMachineDeployment = Kind{CAPI, "MachineDeployment", "machinedeployments"}
+	CAPIMachinePool       = Kind{CAPI, "MachinePool", "machinepools"}
+	ClusterClass          = Kind{CAPI, "ClusterClass", "clusterclasses"}
+)
+
+// All lists the watched kinds.
+var All = []Kind{
+	NodeGroup,
+	MCMMachineDeployment, MCMMachineSet, MCMMachine,
+	CAPIMachineDeployment, CAPIMachinePool, ClusterClass,
+}
+
+// readable holds the versions that the readers know, newest first.
+var readable = map[string][]string{
+	Deckhouse: {"v1"},
+	MCM:       {"v1alpha1"},
+	CAPI:      {"v1beta2", "v1beta1"},
+}
+
+// Find returns the watched kind of that group and name.
+func Find(gk schema.GroupKind) (Kind, bool) {
+	for _, kind := range All {
+		if kind.GroupKind() == gk {
+			return kind, true
+		}
+	}
+	return Kind{}, false
+}
+
+// String is the form that values, metrics and messages use, and that kubectl
+// accepts: "MachinePool.cluster.x-k8s.io".
+func (k Kind) String() string { return k.GroupKind().String() }
+
+// GroupKind converts to apimachinery's type.
+func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Name} }
+
+// CRDName is the name of the kind's CustomResourceDefinition.
+func (k Kind) CRDName() string { return k.Plural + "." + k.Group }
+
+// Resource addresses the kind in one version.
+func (k Kind) Resource(version string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: k.Group, Version: version, Resource: k.Plural}
+}
+
+// Versions lists the versions that the module can read, newest first.
+func (k Kind) Versions() []string { return slices.Clone(readable[k.Group]) }
+
+// Reads reports whether the module can read that version.
+func (k Kind) Reads(version string) bool { return slices.Contains(readable[k.Group], version) }

@@ -1,0 +1,40 @@
+// Package order decides in which order Kubernetes objects are applied and
+// deleted, and where each one lives in the API. It is pure.
+package order
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// ForApply returns the objects in apply order. The argument is left as it is.
+func ForApply(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return sorted(objects, 1)
+}
+
+// ForDelete returns the objects with the ranks reversed. Ties still go by key.
+func ForDelete(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return sorted(objects, -1)
+}
+
+func sorted(objects []*unstructured.Unstructured, direction int) []*unstructured.Unstructured {
+	return slices.SortedStableFunc(slices.Values(objects), func(a, b *unstructured.Unstructured) int {
+		x, y := RefOf(a), RefOf(b)
+		return cmp.Or(direction*cmp.Compare(x.Rank(), y.Rank()), cmp.Compare(x.Key(), y.Key()))
+	})
+}
+
+// Batches cuts sorted objects into runs of equal rank.
+func Batches(objects []*unstructured.Unstructured) [][]*unstructured.Unstructured {
+	var batches [][]*unstructured.Unstructured
+	for i, obj := range objects {
+		if i == 0 || RefOf(obj).Rank() != RefOf(objects[i-1]).Rank() {
+			batches = append(batches, nil)
+		}
+		last := len(batches) - 1
+		batches[last] = append(batches[last], obj)
+	}
+	return batches
+}
