@@ -1,0 +1,58 @@
+package hooks
+
+import (
+	"context"
+
+	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/fleet"
+	"github.com/nodemanager/node-manager/internal/kinds"
+	"github.com/nodemanager/node-manager/internal/object"
+	"github.com/nodemanager/node-manager/internal/readers/nodegroup"
+	"github.com/nodemanager/node-manager/internal/watch"
+)
+
+// This is the one hook that can hold Helm back. It runs after the others, so
+// that it sees the latest objects and its failure does not stop them.
+var _ = watch.Register(&go_hook.HookConfig{
+	OnBeforeHelm: &go_hook.OrderedConfig{Order: 90},
+	Kubernetes: []go_hook.KubernetesConfig{
+		watch.Binding(kinds.NodeGroup, filterGroupNeedingMCM),
+		watch.Binding(kinds.MCMMachineDeployment, filterExistence),
+		watch.Binding(kinds.MCMMachineSet, filterExistence),
+		watch.Binding(kinds.MCMMachine, filterExistence),
+	},
+}, setMCMEnabled)
+
+func filterGroupNeedingMCM(obj *unstructured.Unstructured) (go_hook.FilterResult, error) {
+	if group := nodegroup.Read(obj); group.NeedsMCM() {
+		return group.Record, nil
+	}
+	return nil, nil
+}
+
+// filterExistence reads nothing, so no fault in an object can hide it.
+func filterExistence(obj *unstructured.Unstructured) (go_hook.FilterResult, error) {
+	return object.Record{Ref: object.RefOf(obj)}, nil
+}
+
+func setMCMEnabled(_ context.Context, input *go_hook.HookInput) error {
+	if err := watch.Require(input, kinds.NodeGroup, kinds.MCMMachineDeployment, kinds.MCMMachineSet, kinds.MCMMachine); err != nil {
+		return err
+	}
+	groups := refs(input, kinds.NodeGroup)
+	mcmObjects := refs(input, kinds.MCMMachineDeployment, kinds.MCMMachineSet, kinds.MCMMachine)
+	setFlag(input, mcmEnabledPath, len(fleet.MCMKeepers(groups, mcmObjects, machineNamespace(input))) > 0)
+	return nil
+}
+
+func refs(input *go_hook.HookInput, of ...kinds.Kind) []object.Ref {
+	var all []object.Ref
+	for _, kind := range of {
+		for _, record := range watch.Of[object.Record](input, kind) {
+			all = append(all, record.Ref)
+		}
+	}
+	return all
+}

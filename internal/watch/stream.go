@@ -1,0 +1,169 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
+
+	"github.com/nodemanager/node-manager/internal/cluster"
+)
+
+const (
+	// patience is how long hooks wait for a page before the kind is unavailable.
+	patience = 15 * time.Second
+	// watchLifetime is short because rights are checked only when a watch opens.
+	watchLifetime = 30 * time.Second
+	firstRetry    = 250 * time.Millisecond
+	slowestRetry  = 8 * time.Second
+	// toleratedFailures keeps a blip, such as the moment between a version being
+	// withdrawn and the CRD event that says so, from showing as an outage.
+	toleratedFailures = 2
+)
+
+// sink receives a stream. No two of its methods run at once.
+type sink interface {
+	// interrupted says that the stream is about to be listed anew.
+	interrupted()
+	// list returns where a list's objects go, and what to call once it is whole.
+	list() (add func(*unstructured.Unstructured), commit func())
+	update(obj *unstructured.Unstructured, deleted bool)
+	// broken says that the collection cannot be read, until the next commit.
+	broken(err error)
+}
+
+// stream keeps a sink equal to a collection. Unlike client-go's reflector it
+// says when it has lost touch, and never holds more than a page of objects.
+type stream struct {
+	resource      dynamic.ResourceInterface
+	fieldSelector string
+	sink          sink
+}
+
+// run returns when ctx ends.
+func (s stream) run(ctx context.Context) {
+	s.sink.interrupted()
+	for failures := 0; ; failures++ {
+		began := time.Now()
+		synced, err := s.listAndWatch(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if synced && time.Since(began) > slowestRetry {
+			failures = 0
+		}
+		if failures >= toleratedFailures {
+			s.sink.broken(err)
+		} else if synced {
+			s.sink.interrupted()
+		}
+		select {
+		case <-time.After(wait.Jitter(min(firstRetry<<min(failures, 8), slowestRetry), 0.2)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s stream) listAndWatch(ctx context.Context) (synced bool, err error) {
+	add, commit := s.sink.list()
+	progress, stop := s.complainIfSlow()
+	version, err := cluster.List(ctx, s.resource, s.fieldSelector, func(page []unstructured.Unstructured) {
+		for i := range page {
+			add(&page[i])
+		}
+		progress()
+	})
+	// The list counts only once the watch is open too, or a missing right to
+	// watch would show as a kind that comes and goes.
+	var watcher apiwatch.Interface
+	if err == nil {
+		watcher, err = s.open(ctx, version)
+	}
+	stop()
+	if err != nil {
+		return false, err
+	}
+	commit()
+	for err == nil {
+		if version, err = s.follow(watcher, version); err == nil {
+			watcher, err = s.open(ctx, version)
+		}
+	}
+	return true, err
+}
+
+// complainIfSlow reports the stream broken while the API server keeps it
+// waiting. The request goes on, and may yet succeed.
+func (s stream) complainIfSlow() (progress, stop func()) {
+	var mu sync.Mutex
+	stopped := false
+	timer := time.AfterFunc(patience, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if !stopped {
+			s.sink.broken(fmt.Errorf("the API server has not answered for %s", patience))
+		}
+	})
+	return func() { timer.Reset(patience) }, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		stopped = true
+		timer.Stop()
+	}
+}
+
+func (s stream) open(ctx context.Context, version string) (apiwatch.Interface, error) {
+	// The deadline ends a watch that the server, or the network, has forgotten.
+	ctx, cancel := context.WithTimeout(ctx, watchLifetime+patience)
+	watcher, err := s.resource.Watch(ctx, metav1.ListOptions{
+		FieldSelector:       s.fieldSelector,
+		ResourceVersion:     version,
+		AllowWatchBookmarks: true,
+		TimeoutSeconds:      ptr.To(int64(watchLifetime / time.Second)),
+	})
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return cancelOnStop{watcher, cancel}, nil
+}
+
+type cancelOnStop struct {
+	apiwatch.Interface
+	cancel context.CancelFunc
+}
+
+func (w cancelOnStop) Stop() {
+	w.Interface.Stop()
+	w.cancel()
+}
+
+// follow returns the version to go on from when the watch has run its course.
+func (s stream) follow(watcher apiwatch.Interface, version string) (string, error) {
+	defer watcher.Stop()
+	began := time.Now()
+	for event := range watcher.ResultChan() {
+		obj, ok := event.Object.(*unstructured.Unstructured)
+		if event.Type == apiwatch.Error || !ok {
+			return "", apierrors.FromObject(event.Object)
+		}
+		if event.Type != apiwatch.Bookmark {
+			s.sink.update(obj, event.Type == apiwatch.Deleted)
+		}
+		version = obj.GetResourceVersion()
+	}
+	if lasted := time.Since(began); lasted < time.Second || lasted >= watchLifetime+patience-time.Second {
+		return "", errors.New("the watch was cut off")
+	}
+	return version, nil
+}
