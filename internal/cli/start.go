@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"net"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodemanager/node-manager/internal/operator"
+)
+
+func newStart() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "start",
+		Short: "Run the operator",
+		Long: `Runs addon-operator with the embedded module until it is stopped. It reads its settings from
+ConfigMap node-manager, and keeps Helm release node-manager, both in --namespace.
+It serves /healthz, /readyz, /metrics and /metrics/hooks.`,
+		Example: `  node-manager start
+  node-manager start --context staging --templates my-templates/ --listen 127.0.0.1:8080`,
+		Args: cobra.NoArgs,
+	}
+	var options operator.Options
+	target, readTemplates, namespace := targetFlags(cmd), templatesFlag(cmd), namespaceFlag(cmd)
+	cmd.Flags().StringVar(&options.Listen, "listen", defaultListen(), "HOST:PORT for probes and metrics")
+	// Well above the runtime's longest pause between retries, which is 32 seconds.
+	cmd.Flags().DurationVar(&options.StallTimeout, "stall-timeout", 3*time.Minute, "how long a queue may start no task before /healthz fails")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		options.Target, options.Namespace = *target, *namespace
+		if options.Templates, err = readTemplates(); err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
+		defer stop()
+		return operator.Run(ctx, options)
+	}
+	return cmd
+}
+
+// defaultListen is loopback, except in a pod, whose probes come from outside.
+func defaultListen() string {
+	host := "127.0.0.1"
+	if _, err := os.Stat("/var/run/secrets/kubernetes.io/serviceaccount/token"); err == nil && os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+		host = ""
+	}
+	return net.JoinHostPort(host, strconv.Itoa(operator.Port))
+}
