@@ -1,0 +1,37 @@
+TOOLS := $(CURDIR)/.tools
+export PATH := $(TOOLS)/bin:$(PATH)
+export KUBEBUILDER_ASSETS ?= $(TOOLS)/bin
+
+# The end-to-end tests mostly wait, so more of them than cores can run at once.
+GO_TEST := go test -timeout 30m -parallel 4
+
+.DEFAULT_GOAL := help
+.PHONY: help build test test-race lint servers clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/node-manager
+	go build -o bin/node-manager ./cmd/node-manager
+
+test: servers ## Run every test, fetching the programs that they need
+	$(GO_TEST) ./...
+
+test-race: servers ## The same under the race detector
+	$(GO_TEST) -race ./...
+
+lint: ## Run golangci-lint, go vet and helm lint
+	hack/tools.sh golangci-lint helm
+	go vet ./...
+	golangci-lint run
+	go run ./cmd/node-manager values -f examples/fleet --settings examples/settings.yaml > $(TOOLS)/values.yaml
+	helm lint --strict --quiet .
+	helm lint --strict --quiet . --values $(TOOLS)/values.yaml
+
+servers:
+ifeq ($(KUBEBUILDER_ASSETS),$(TOOLS)/bin)
+	hack/tools.sh kube-apiserver
+endif
+
+clean: ## Remove what make built and fetched
+	rm -rf bin dist .tools

@@ -1,0 +1,53 @@
+#!/bin/sh
+# Installs the named programs into .tools/bin: from conda-forge where micromamba
+# is present, and otherwise from their makers.
+set -eu
+
+tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+mkdir -p "$tools/bin"
+
+# from_conda PROGRAMS PACKAGE...
+from_conda() {
+	programs=$1
+	shift
+	prefix=$tools/conda/${programs%% *}
+	rm -rf "$prefix"
+	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+	link "$prefix/bin" "$programs"
+}
+
+# link FOLDER PROGRAMS
+link() {
+	for program in $2; do
+		[ -x "$1/$program" ] || { echo "$program was not installed in $1" >&2; exit 1; }
+		ln -sf "$1/$program" "$tools/bin/$program"
+	done
+}
+
+with_conda() {
+	case $1 in
+	kube-apiserver) from_conda "kube-apiserver etcd" "kubernetes-server=1.34" etcd ;;
+	golangci-lint) from_conda golangci-lint "golangci-lint=2.12" ;;
+	helm) from_conda helm kubernetes-helm ;;
+	*) echo "unknown program: $1" >&2; exit 2 ;;
+	esac
+}
+
+without_conda() {
+	case $1 in
+	kube-apiserver)
+		GOBIN=$tools/bin go install sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.22
+		assets=$("$tools/bin/setup-envtest" use 1.34.x --bin-dir "$tools/envtest" --print path)
+		link "$assets" "kube-apiserver etcd"
+		;;
+	golangci-lint) GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
+	helm) GOBIN=$tools/bin go install helm.sh/helm/v3/cmd/helm@v3.15.4 ;;
+	*) echo "unknown program: $1" >&2; exit 2 ;;
+	esac
+}
+
+for name in "$@"; do
+	[ -x "$tools/bin/$name" ] && continue
+	echo "Installing $name into .tools" >&2
+	if command -v micromamba >/dev/null; then with_conda "$name"; else without_conda "$name"; fi
+done

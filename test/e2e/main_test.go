@@ -1,0 +1,42 @@
+// Package e2e runs the built binary against a real kube-apiserver. Each test has
+// a server of its own, and they run in parallel.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/nodemanager/node-manager/test/testenv"
+)
+
+// timeout outlasts the runtime's longest pause between retries on a busy machine.
+const timeout = 2 * time.Minute
+
+var (
+	binDir string
+	binary string
+	// buildFlags has -race when the suite itself does.
+	buildFlags []string
+)
+
+func TestMain(m *testing.M) {
+	if err := run(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	if binDir, err = os.MkdirTemp("", "node-manager-e2e-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(binDir)
+	if binary, err = testenv.Build(context.Background(), binDir, "cmd/node-manager", buildFlags...); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
