@@ -26,10 +26,12 @@ type Set struct {
 }
 
 // Parse decodes the files. Of an object that is given twice, the last wins.
-func Parse(files ...File) (*Set, error) {
+func Parse(files ...File) (*Set, error) { return parse(files, Documents) }
+
+func parse(files []File, decode func([]byte) ([]any, error)) (*Set, error) {
 	set := &Set{Files: map[object.Ref]string{}, positions: map[object.Ref]int{}}
 	for _, file := range files {
-		documents, err := Documents(file.Data)
+		documents, err := decode(file.Data)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}

@@ -34,12 +34,16 @@ var (
 	ClusterClass          = Kind{CAPI, "ClusterClass", "clusterclasses"}
 )
 
-// All lists the watched kinds.
-var All = []Kind{
-	NodeGroup,
-	MCMMachineDeployment, MCMMachineSet, MCMMachine,
-	CAPIMachineDeployment, CAPIMachinePool, ClusterClass,
-}
+var (
+	// Pools lists the kinds of pool.
+	Pools = []Kind{MCMMachineDeployment, CAPIMachineDeployment, CAPIMachinePool}
+	// OfMCM lists MCM's kinds, owners first.
+	OfMCM = []Kind{MCMMachineDeployment, MCMMachineSet, MCMMachine}
+	// Fleet lists the kinds that the health of pools and groups rests on.
+	Fleet = slices.Concat([]Kind{NodeGroup}, Pools, []Kind{MCMMachineSet, MCMMachine})
+	// All lists the watched kinds.
+	All = slices.Concat(Fleet, []Kind{ClusterClass})
+)
 
 // readable holds the versions that the readers know, newest first.
 var readable = map[string][]string{

@@ -53,5 +53,16 @@ func (r Record) Notes() []string {
 	return append([]string{"cannot be read: " + r.Problem}, r.Warnings...)
 }
 
+// Head returns the record of any result that embeds one.
+func (r Record) Head() Record { return r }
+
 // SetRecord lets generic code build any result that embeds a Record.
 func (r *Record) SetRecord(record Record) { *r = record }
+
+// Note is something that a user should be told about an object.
+type Note struct {
+	Object  Ref
+	Message string
+}
+
+func (n Note) String() string { return n.Object.String() + ": " + n.Message }

@@ -9,8 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
+// The types here are structs because the converter copies a number straight into
+// any numeric type, without asking its UnmarshalJSON.
+
 // Count is a number of things, within what the Kubernetes API can store.
-type Count int64
+type Count struct{ n int64 }
+
+// CountOf returns nil for nil.
+func CountOf(n *int64) *Count {
+	if n == nil {
+		return nil
+	}
+	return &Count{*n}
+}
 
 // Wants implements Described.
 func (*Count) Wants() string { return "a count of zero or more" }
@@ -24,15 +35,23 @@ func (c *Count) UnmarshalJSON(data []byte) error {
 	if n < 0 {
 		return errors.New("negative count")
 	}
-	*c = Count(n)
+	c.n = int64(n)
 	return nil
 }
 
+// MarshalJSON writes the plain number.
+func (c Count) MarshalJSON() ([]byte, error) { return json.Marshal(c.n) }
+
 // Int returns the count, or nil if it is absent.
-func (c *Count) Int() *int64 { return (*int64)(c) }
+func (c *Count) Int() *int64 {
+	if c == nil {
+		return nil
+	}
+	return &c.n
+}
 
 // Duration is a Go duration such as "5m0s".
-type Duration time.Duration
+type Duration struct{ length time.Duration }
 
 // Wants implements Described.
 func (*Duration) Wants() string { return `a duration such as "300s" or "1h30m"` }
@@ -44,7 +63,7 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	parsed, err := time.ParseDuration(text)
-	*d = Duration(parsed)
+	d.length = parsed
 	return err
 }
 
@@ -54,7 +73,7 @@ func (d *Duration) Seconds() *int64 {
 	if d == nil {
 		return nil
 	}
-	seconds := min(int64(time.Duration(*d)/time.Second), math.MaxInt32)
+	seconds := min(int64(d.length/time.Second), math.MaxInt32)
 	return &seconds
 }
 
@@ -70,4 +89,10 @@ func (v *IntOrPercent) Value() *intstr.IntOrString {
 		return nil
 	}
 	return &v.IntOrString
+}
+
+// Pace is the two bounds of a rolling update, as every API spells them.
+type Pace struct {
+	MaxSurge       *IntOrPercent `json:"maxSurge"`
+	MaxUnavailable *IntOrPercent `json:"maxUnavailable"`
 }

@@ -58,3 +58,32 @@ func Read(obj *unstructured.Unstructured) fleet.Group {
 	}
 	return group
 }
+
+// Details reads what the values leave out.
+func Details(obj *unstructured.Unstructured) (fleet.Details, error) {
+	var ng struct {
+		Spec struct {
+			CloudInstances struct {
+				ClassReference fleet.TemplateRef `json:"classReference"`
+				Zones          []string          `json:"zones"`
+			} `json:"cloudInstances"`
+			NodeDrainTimeoutSecond *int64 `json:"nodeDrainTimeoutSecond"`
+		} `json:"spec"`
+		Status struct {
+			Error               string                    `json:"error"`
+			KubernetesVersion   string                    `json:"kubernetesVersion"`
+			Conditions          []fleet.ReportedCondition `json:"conditions"`
+			LastMachineFailures []fleet.FailedMachine     `json:"lastMachineFailures"`
+		} `json:"status"`
+	}
+	err := object.Decode(obj.Object, &ng)
+	return fleet.Details{
+		FailureMessage:     ng.Status.Error,
+		Conditions:         ng.Status.Conditions,
+		FailedMachines:     ng.Status.LastMachineFailures,
+		KubernetesVersion:  ng.Status.KubernetesVersion,
+		Deletion:           fleet.Deletion{NodeDrainTimeoutSeconds: ng.Spec.NodeDrainTimeoutSecond},
+		FailureDomains:     ng.Spec.CloudInstances.Zones,
+		InfrastructureFrom: ng.Spec.CloudInstances.ClassReference,
+	}, err
+}
