@@ -26,4 +26,10 @@ nodeManager:
       resources:
         requests: {cpu: 50m, memory: 128Mi}
         limits: {memory: 1Gi}
+  fleet:
+    detail: Pools
+    configMap: true
+  monitoring:
+    enabled: Auto
+    labels: {}
   internal: {}

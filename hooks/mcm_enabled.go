@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
@@ -10,6 +11,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/kinds"
 	"github.com/nodemanager/node-manager/internal/object"
 	"github.com/nodemanager/node-manager/internal/readers/nodegroup"
+	"github.com/nodemanager/node-manager/internal/series"
 	"github.com/nodemanager/node-manager/internal/watch"
 )
 
@@ -38,12 +40,15 @@ func filterExistence(obj *unstructured.Unstructured) (go_hook.FilterResult, erro
 }
 
 func setMCMEnabled(_ context.Context, input *go_hook.HookInput) error {
-	if err := watch.Require(input, kinds.NodeGroup, kinds.MCMMachineDeployment, kinds.MCMMachineSet, kinds.MCMMachine); err != nil {
+	emit(input, series.EmergencyBrake(input.Values.Get("nodeManager.mcmEmergencyBrake").Bool()))
+	if err := cmp.Or(watch.Require(input, kinds.NodeGroup), watch.Require(input, kinds.OfMCM...)); err != nil {
 		return err
 	}
 	groups := refs(input, kinds.NodeGroup)
-	mcmObjects := refs(input, kinds.MCMMachineDeployment, kinds.MCMMachineSet, kinds.MCMMachine)
-	setFlag(input, mcmEnabledPath, len(fleet.MCMKeepers(groups, mcmObjects, machineNamespace(input))) > 0)
+	mcmObjects := refs(input, kinds.OfMCM...)
+	needed := len(fleet.MCMKeepers(groups, mcmObjects, machineNamespace(input))) > 0
+	emit(input, series.ControllerNeeded(fleet.MCM, needed))
+	setFlag(input, mcmEnabledPath, needed)
 	return nil
 }
 

@@ -14,7 +14,8 @@ import (
 
 // Result is the state after one run. Later steps do not change it.
 type Result struct {
-	// Warnings are about objects that turned bad since the run before.
+	// Warnings are those that hooks logged, and those about objects that have
+	// turned bad since the run before.
 	Warnings []string
 	// Created holds the objects that hooks asked to create. They are not added
 	// to the cluster, and hooks' patches and deletions are not carried out.
@@ -37,16 +38,17 @@ func newResult(c *Cluster, outcome engine.Result) Result {
 	encoded, err := json.Marshal(outcome.Values)
 	must(c.t, err)
 	result := Result{
-		Created: outcome.Created,
-		t:       c.t,
-		values:  gjson.ParseBytes(encoded),
-		series:  map[string][]Series{},
+		Warnings: outcome.Warnings,
+		Created:  outcome.Created,
+		t:        c.t,
+		values:   gjson.ParseBytes(encoded),
+		series:   map[string][]Series{},
 		render: sync.OnceValues(func() ([]*unstructured.Unstructured, error) {
 			return chart.Render(outcome.Values, chart.Name, c.templates)
 		}),
 	}
 	for _, note := range outcome.Notes {
-		result.Warnings = append(result.Warnings, note.Object.String()+": "+note.Message)
+		result.Warnings = append(result.Warnings, note.String())
 	}
 	families, err := c.metrics.Gather()
 	must(c.t, err)

@@ -109,6 +109,35 @@ properties:
                 valueFrom: {type: object, additionalProperties: true}
           resources:
             $ref: '#/definitions/resources'
+  fleet:
+    description: How much of the fleet is published.
+    type: object
+    default: {}
+    properties:
+      detail:
+        description: Summary leaves the list of pools out of the values and the ConfigMap. Metrics still cover each one.
+        type: string
+        enum: [Pools, Summary]
+        default: Pools
+      configMap:
+        description: Render the node-manager-fleet ConfigMap.
+        type: boolean
+        default: true
+  monitoring:
+    description: The PrometheusRule, the PodMonitor and the Grafana dashboard.
+    type: object
+    default: {}
+    properties:
+      enabled:
+        description: Auto renders them while the Prometheus Operator's CRDs exist.
+        type: string
+        enum: [Auto, Always, Never]
+        default: Auto
+      labels:
+        description: Labels to add to all three, for Prometheus and Grafana to select them by.
+        type: object
+        default: {}
+        additionalProperties: {type: string}
 definitions:
   resources:
     description: The container's requests and limits.

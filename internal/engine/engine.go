@@ -3,9 +3,11 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	metricsstorage "github.com/deckhouse/deckhouse/pkg/metrics-storage"
@@ -15,6 +17,7 @@ import (
 	"github.com/flant/addon-operator/pkg/module_manager/models/hooks/kind"
 	"github.com/flant/addon-operator/pkg/module_manager/models/modules"
 	"github.com/flant/addon-operator/pkg/utils"
+	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/chart"
@@ -39,6 +42,7 @@ type Engine struct {
 	hooks   []*kind.GoHook
 	metrics metricsstorage.Storage
 	logger  *log.Logger
+	logged  bytes.Buffer
 	storage *modules.ValuesStorage
 	source  *source
 	patches []utils.ValuesPatch
@@ -50,15 +54,11 @@ type Result struct {
 	// Values are the module's, below nodeManager.
 	Values utils.Values
 	// Notes are the news of bad objects since the run before.
-	Notes []Note
+	Notes []object.Note
+	// Warnings are what the hooks logged, at that level or above.
+	Warnings []string
 	// Created holds the objects that hooks asked to create.
 	Created []*unstructured.Unstructured
-}
-
-// Note is something that a user should know about an object.
-type Note struct {
-	Object  object.Ref
-	Message string
 }
 
 // New returns an engine that has not run yet.
@@ -67,8 +67,10 @@ func New(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	logger := log.NewNop()
-	return &Engine{hooks: inRunOrder(options.Hooks), metrics: options.Metrics, logger: logger, storage: storage, source: newSource(logger)}, nil
+	e := &Engine{hooks: inRunOrder(options.Hooks), metrics: options.Metrics, storage: storage}
+	e.logger = log.NewLogger(log.WithOutput(&e.logged), log.WithLevel(slog.LevelWarn))
+	e.source = newSource(e.logger)
+	return e, nil
 }
 
 // Run runs each hook once on the state, with valid settings. A hook that fails
@@ -98,6 +100,10 @@ func (e *Engine) Run(ctx context.Context, state cluster.State, config utils.Valu
 		}
 	}
 	e.started = true
+	for line := range bytes.Lines(e.logged.Bytes()) {
+		result.Warnings = append(result.Warnings, gjson.GetBytes(line, "msg").String())
+	}
+	e.logged.Reset()
 	return result, errors.Join(failures...)
 }
 

@@ -18,16 +18,14 @@ import (
 type source struct {
 	cache *watch.Cache
 	state cluster.State
-	notes []Note
+	notes []object.Note
 	// failure is that of an optional hook, which does not return it.
 	failure error
 }
 
 func newSource(logger *log.Logger) *source {
 	s := &source{}
-	s.cache = watch.NewCache(logger, func(*watch.Hook) {}, func(ref object.Ref, message string) {
-		s.notes = append(s.notes, Note{Object: ref, Message: message})
-	})
+	s.cache = watch.NewCache(logger, func(*watch.Hook) {}, func(note object.Note) { s.notes = append(s.notes, note) })
 	return s
 }
 
@@ -48,7 +46,7 @@ func (s *source) load(state cluster.State) {
 			listing.Commit("")
 		}
 	}
-	slices.SortFunc(s.notes, func(a, b Note) int {
+	slices.SortFunc(s.notes, func(a, b object.Note) int {
 		return cmp.Or(object.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
 	})
 }

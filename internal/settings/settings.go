@@ -164,8 +164,19 @@ func WithDefaults(values utils.Values) (utils.Values, error) {
 	return storage.GetValues(false), nil
 }
 
-// MachineNamespace reads that setting from values that have their defaults.
-func MachineNamespace(values utils.Values) string {
-	namespace, _ := values["machineNamespace"].(string)
-	return namespace
+// Known are the settings that Go code outside the hooks reads.
+type Known struct {
+	MachineNamespace string `json:"machineNamespace"`
+	Brake            bool   `json:"mcmEmergencyBrake"`
+	MCM              struct {
+		Mode string `json:"mode"`
+	} `json:"machineControllerManager"`
+}
+
+// Read decodes valid settings, with their defaults.
+func Read(values utils.Values) (known Known, err error) {
+	if values, err = WithDefaults(values); err == nil {
+		err = object.Decode(values, &known)
+	}
+	return known, err
 }

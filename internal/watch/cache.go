@@ -21,7 +21,7 @@ import (
 type Cache struct {
 	logger *log.Logger
 	wake   func(*Hook)
-	note   func(object.Ref, string)
+	note   func(object.Note)
 	stores map[kinds.Kind]*store
 
 	mu sync.Mutex
@@ -40,7 +40,7 @@ type store struct {
 // NewCache returns a cache in which nothing is known yet. It calls wake when a
 // hook's snapshots change, and note when there is news of a bad object. Neither
 // may block or call the cache.
-func NewCache(logger *log.Logger, wake func(*Hook), note func(object.Ref, string)) *Cache {
+func NewCache(logger *log.Logger, wake func(*Hook), note func(object.Note)) *Cache {
 	cache := &Cache{logger: logger, wake: wake, note: note, stores: map[kinds.Kind]*store{}, settled: make(chan struct{})}
 	for _, kind := range kinds.All {
 		cache.stores[kind] = &store{
@@ -137,7 +137,7 @@ func (c *Cache) put(s *store, ref object.Ref, next entry) {
 	}
 	for _, note := range next.notes {
 		if !slices.Contains(previous.notes, note) {
-			c.note(ref, note)
+			c.note(object.Note{Object: ref, Message: note})
 		}
 	}
 }

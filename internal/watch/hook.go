@@ -15,11 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/kinds"
+	"github.com/nodemanager/node-manager/internal/series"
 )
-
-// FailingMetric is 1 for a hook whose last run failed. The runtime adds the
-// hook's name as a label.
-const FailingMetric = "node_manager_hook_failing"
 
 // Hook is a registered hook.
 type Hook struct {
@@ -105,18 +102,20 @@ func (h *Hook) run(ctx context.Context, input *go_hook.HookInput) error {
 	if err != nil {
 		return err
 	}
-	err = Safely(cache.logger, func() (err error) {
+	// The runtime gives each hook a logger of its own, which ignores the process's settings.
+	input.Logger = cache.logger.With(slog.String("hook", h.name))
+	err = Safely(input.Logger, func() (err error) {
 		if input.Snapshots, err = cache.snapshots(ctx, h, input.Snapshots); err != nil {
 			return err
 		}
 		return h.handler(ctx, input)
 	})
+	// Emitting anything also expires the series of the run before.
+	failing := series.HookFailing(err != nil)
+	input.MetricsCollector.Set(failing.Name, failing.Value, failing.Labels)
 	if err == nil {
-		// Emitting anything also expires the series of the run before.
-		input.MetricsCollector.Set(FailingMetric, 0, nil)
 		return nil
 	}
-	input.MetricsCollector.Set(FailingMetric, 1, nil)
 	source.Failed(h, err)
 	if h.optional {
 		return nil

@@ -39,9 +39,7 @@ var theCluster = sync.OnceValues(func() (Source, error) {
 	for _, hook := range registered {
 		l.bells[hook] = &bell{hold: hook.hold}
 	}
-	l.cache = NewCache(l.logger, func(hook *Hook) { l.bells[hook].changed() }, func(ref object.Ref, note string) {
-		l.logger.Warn(ref.String() + ": " + note)
-	})
+	l.cache = NewCache(l.logger, func(hook *Hook) { l.bells[hook].changed() }, func(note object.Note) { l.logger.Warn(note.String()) })
 	for _, kind := range kinds.All {
 		go follow(context.Background(), client, l.cache, kind)
 	}

@@ -1,0 +1,80 @@
+package hooks
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/fleet"
+	"github.com/nodemanager/node-manager/internal/kinds"
+	"github.com/nodemanager/node-manager/internal/readers/capi"
+	"github.com/nodemanager/node-manager/internal/readers/mcm"
+	"github.com/nodemanager/node-manager/internal/readers/nodegroup"
+	"github.com/nodemanager/node-manager/internal/series"
+	"github.com/nodemanager/node-manager/internal/watch"
+)
+
+var _ = watch.Register(&go_hook.HookConfig{
+	OnBeforeHelm: &go_hook.OrderedConfig{Order: 10},
+	// No trouble here may keep MCM from its machines.
+	AllowFailure: true,
+	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
+	Kubernetes:   fleetBindings(filterBootingMachine),
+}, setFleet)
+
+func fleetBindings(machines go_hook.FilterFunc) []go_hook.KubernetesConfig {
+	return []go_hook.KubernetesConfig{
+		watch.Binding(kinds.NodeGroup, filter(nodegroup.Read)),
+		watch.Binding(kinds.CAPIMachineDeployment, filter(capi.ReadPool)),
+		watch.Binding(kinds.CAPIMachinePool, filter(capi.ReadPool)),
+		watch.Binding(kinds.MCMMachineDeployment, filter(mcm.ReadPool)),
+		watch.Binding(kinds.MCMMachineSet, filter(mcm.ReadSet)),
+		watch.Binding(kinds.MCMMachine, machines),
+	}
+}
+
+// filterBootingMachine leaves out the machines that no rule looks at: nearly all.
+func filterBootingMachine(obj *unstructured.Unstructured) (go_hook.FilterResult, error) {
+	if machine := mcm.ReadMachine(obj); machine.Booting() || !machine.Readable() {
+		return machine, nil
+	}
+	return nil, nil
+}
+
+func setFleet(_ context.Context, input *go_hook.HookInput) error {
+	inventory := inventoryOf(input)
+	// Pools that cannot be seen may well exist.
+	blind := watch.Require(input, kinds.CAPIMachineDeployment, kinds.CAPIMachinePool) != nil
+	needsCAPI := blind || inventory.NeedsCAPI()
+	emit(input, series.ControllerNeeded(fleet.CAPI, needsCAPI))
+	setFlag(input, "nodeManager.internal.capiControllerManagerEnabled", needsCAPI)
+
+	// A kind that has become unavailable still has its last objects. One that was
+	// never listed would make the fleet look smaller than it is.
+	if slices.ContainsFunc(kinds.Fleet, func(kind kinds.Kind) bool { return !watch.StatusOf(input, kind).Known }) {
+		return nil
+	}
+	assessed := fleet.Assess(inventory, machineNamespace(input))
+	if input.Values.Get("nodeManager.fleet.detail").String() == "Summary" {
+		assessed.Pools = nil
+	}
+	if !fits(input, poolList, len(assessed.Pools), assessed) {
+		assessed.Pools = nil
+	}
+	return setValue(input, "nodeManager.internal.fleet", assessed)
+}
+
+func inventoryOf(input *go_hook.HookInput) fleet.Inventory {
+	inventory := fleet.Inventory{
+		Groups:   watch.Of[fleet.Group](input, kinds.NodeGroup),
+		Sets:     watch.Of[fleet.MachineSet](input, kinds.MCMMachineSet),
+		Machines: watch.Of[fleet.Machine](input, kinds.MCMMachine),
+	}
+	for _, kind := range kinds.Pools {
+		inventory.Pools = append(inventory.Pools, watch.Of[fleet.Pool](input, kind)...)
+	}
+	return inventory
+}

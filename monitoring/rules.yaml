@@ -1,0 +1,257 @@
+# Every expression drops the reason, and the labels of the scrape, so that neither
+# a new reason nor a new operator pod resets `for`. docs/alerts.md is the runbook.
+groups:
+- name: node-manager.pools
+  rules:
+  # A retrying controller moves a pool between Failed and Degraded. Looking back keeps
+  # that from resetting `for`.
+  - alert: NodeManagerPoolFailed
+    expr: |
+      max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health=~"Failed|Degraded"})
+      and max by (pool_namespace, pool, engine, kind) (max_over_time(node_manager_pool_health{health="Failed"}[10m]))
+    for: 15m
+    labels: {severity: critical}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has failed.'
+      description: >-
+        Its controller reports a failure. Run `node-manager status {{ $labels.kind }}.{{ if eq
+        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
+        {{ $labels.pool_namespace }}`.
+  # Longer than the 20 minutes that MCM gives a new machine.
+  - alert: NodeManagerPoolHasNoReadyMachines
+    expr: |
+      max by (pool_namespace, pool, engine, kind) (node_manager_pool_replicas{state="ready"}) == 0
+      and max by (pool_namespace, pool, engine, kind) (node_manager_pool_replicas{state="desired"}) > 0
+      unless max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health=~"Deleting|Unknown"})
+      unless max by (pool_namespace, pool, engine, kind) (max_over_time(node_manager_pool_health{health="Failed"}[10m]))
+    for: 25m
+    labels: {severity: critical}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has no ready machine.'
+      description: >-
+        It wants machines, and none is ready. Run `node-manager status {{ $labels.kind }}.{{ if eq
+        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
+        {{ $labels.pool_namespace }}`.
+  - alert: NodeManagerPoolDegraded
+    expr: |
+      max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health=~"Failed|Degraded"})
+      and max by (pool_namespace, pool, engine, kind) (max_over_time(node_manager_pool_health{health="Degraded", reason!="Frozen"}[15m]))
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is degraded.'
+      description: >-
+        Some of its machines are not ready, or a failure is still reported. Run `node-manager status {{
+        $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end
+        }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+  # A large scale-down freezes a pool for as long as it drains.
+  - alert: NodeManagerPoolFrozen
+    expr: max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{reason="Frozen"})
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is frozen.'
+      description: >-
+        MCM creates no machine for it until its surplus machines have gone. Run `node-manager status {{
+        $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end
+        }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+  # A rollout may take hours. It is stuck only when its counts stand still.
+  - alert: NodeManagerPoolStuckProgressing
+    expr: |
+      max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health="Progressing"})
+      unless max by (pool_namespace, pool, engine, kind) (changes(node_manager_pool_replicas[15m])) > 0
+    for: 45m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is not making progress.'
+      description: >-
+        It is Progressing, but none of its counts has changed for 45 minutes or more. Run `node-manager
+        status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
+        }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+  # Longer than MCM's default drain timeout of 2 hours.
+  - alert: NodeManagerPoolStuckDeleting
+    expr: max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health="Deleting"})
+    for: 3h
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has been deleting for 3 hours.'
+      description: >-
+        Its VMs may still be running. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine
+        "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{
+        $labels.pool_namespace }}`.
+  - alert: NodeManagerPoolNeverReconciled
+    expr: max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health="Unknown"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: 'The health of {{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is unknown.'
+      description: >-
+        No controller has reported on it, or it cannot be read. Run `node-manager status {{ $labels.kind
+        }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{
+        $labels.pool }} -n {{ $labels.pool_namespace }}`.
+  - alert: NodeManagerPoolPaused
+    expr: max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health="Paused"})
+    for: 1d
+    labels: {severity: info}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has been paused for a day.'
+      description: >-
+        It gets no rollout, and may get no repair. Run `node-manager status {{ $labels.kind }}.{{ if eq
+        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
+        {{ $labels.pool_namespace }}`.
+- name: node-manager.groups
+  rules:
+  # These cover only what no pool's alert can.
+  - alert: NodeManagerNodeGroupHasNoPools
+    expr: max by (node_group) (node_manager_node_group_health{reason="NoPools"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: 'NodeGroup {{ $labels.node_group }} has no pools.'
+      description: >-
+        It wants machines, and no pool in the machine namespace has its node-group label. Run `node-manager
+        status nodegroup/{{ $labels.node_group }}`.
+  - alert: NodeManagerNodeGroupMisconfigured
+    expr: max by (node_group) (node_manager_node_group_health{reason="ConfigurationError"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: 'NodeGroup {{ $labels.node_group }} reports an error.'
+      description: >-
+        Its status.error is set. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
+  - alert: NodeManagerNodeGroupNodesNotReady
+    expr: |
+      max by (node_group) (node_manager_node_group_health{health="Degraded"})
+      unless on (node_group) node_manager_pool_info
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: 'NodeGroup {{ $labels.node_group }} has nodes that are not ready.'
+      description: >-
+        No controller replaces its nodes. Run `kubectl get nodes -l node.deckhouse.io/group={{
+        $labels.node_group }}`.
+  - alert: NodeManagerNodeGroupAtMaximum
+    expr: |
+      max by (node_group) (node_manager_node_group_replicas{state="desired"}) >= max by (node_group) (node_manager_node_group_max_replicas)
+      and max by (node_group) (node_manager_node_group_max_replicas) > max by (node_group) (node_manager_node_group_min_replicas)
+    for: 1h
+    labels: {severity: info}
+    annotations:
+      summary: 'NodeGroup {{ $labels.node_group }} is at its maximum.'
+      description: >-
+        The autoscaler cannot add to it. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
+  - alert: NodeManagerClusterClassUnhealthy
+    expr: max by (class_namespace, class) (node_manager_cluster_class_health{health=~"Failed|Degraded|Unknown"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: 'ClusterClass {{ $labels.class_namespace }}/{{ $labels.class }} is unhealthy.'
+      description: >-
+        Its Clusters may not be reconciled. Run `node-manager status clusterclass/{{ $labels.class }} -n {{
+        $labels.class_namespace }}`.
+- name: node-manager.machines
+  rules:
+  # By age, not by count: during a long rollout some Machine is always terminating.
+  - alert: NodeManagerMachinesStuckTerminating
+    expr: |
+      time() - min by (pool_namespace, pool, engine, kind) (node_manager_mcm_oldest_deletion_timestamp_seconds) > 3 * 3600
+      unless max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health="Deleting"})
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: 'A Machine in {{ $labels.pool_namespace }} has been terminating for over 3 hours.'
+      description: >-
+        Its VM may still be running. Run `kubectl -n {{ $labels.pool_namespace }} get
+        machines.machine.sapcloud.io`.
+  - alert: NodeManagerMachinesWithoutOwner
+    expr: max by (pool_namespace) (node_manager_mcm_machines_without_owner) > 0
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $value }} Machines in {{ $labels.pool_namespace }} have no owner.'
+      description: >-
+        Nothing replaces them or scales them down. Run `kubectl -n {{ $labels.pool_namespace }} get
+        machines.machine.sapcloud.io -o
+        custom-columns=NAME:.metadata.name,OWNER:.metadata.ownerReferences[0].name`.
+  - alert: NodeManagerMCMBraked
+    expr: |
+      max(node_manager_mcm_emergency_brake) == 1
+      and max(node_manager_controller_needed{engine="MCM"}) == 1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: 'MCM is needed, but the emergency brake is on.'
+      description: >-
+        No machine is created, replaced or deleted. Run `kubectl -n node-manager edit configmap
+        node-manager`.
+- name: node-manager.operator
+  rules:
+  - alert: NodeManagerKindUnavailable
+    expr: max by (kind) (node_manager_kind_state{state="Unavailable"})
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.kind }} cannot be watched.'
+      description: >-
+        What rests on it has no metrics and no alerts. Run `kubectl -n node-manager logs
+        deployment/node-manager`.
+  # Unreadable pools and classes have their own alerts.
+  - alert: NodeManagerObjectsUnreadable
+    expr: max by (kind) (node_manager_unreadable_objects{kind=~"(NodeGroup|MachineSet|Machine)[.].*"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $value }} objects of kind {{ $labels.kind }} cannot be read.'
+      description: >-
+        Run `node-manager status`, whose warnings name the objects and the fields.
+  - alert: NodeManagerListOmitted
+    expr: max by (list) (node_manager_list_omitted) == 1
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: 'The list {{ $labels.list }} is too large for the values.'
+      description: >-
+        Templates do not see it. Run `node-manager values`, whose warning gives the limit.
+  # A NodeGroup or MCM kind that is unavailable fails hooks and Helm on purpose.
+  - alert: NodeManagerHookFailing
+    expr: |
+      (
+        max by (hook) (node_manager_hook_failing) == 1
+        or max by (hook) (increase(addon_operator_module_hook_allowed_errors_total[10m])) > 0
+      )
+      unless on () node_manager_kind_state{state="Unavailable", kind!~".*cluster.x-k8s.io"}
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: 'Hook {{ $labels.hook }} keeps failing.'
+      description: >-
+        Its values are out of date, and its metrics may be missing. Run `kubectl -n node-manager logs
+        deployment/node-manager`.
+  - alert: NodeManagerHelmFailing
+    expr: |
+      max(increase(addon_operator_module_run_errors_total[5m])) > 0
+      unless on () node_manager_kind_state{state="Unavailable", kind!~".*cluster.x-k8s.io"}
+    for: 15m
+    labels: {severity: critical}
+    annotations:
+      summary: 'The Helm release cannot be upgraded.'
+      description: >-
+        MCM is not deployed or removed as machines come and go. Run `kubectl -n node-manager logs
+        deployment/node-manager`.
+  - alert: NodeManagerSettingsInvalid
+    expr: min(node_manager_settings_valid) == 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: 'The stored settings are refused.'
+      description: >-
+        The last valid ones stay in force, and a restarted operator would wait. Run `kubectl -n node-manager
+        logs deployment/node-manager`.
+  - alert: NodeManagerAbsent
+    expr: absent(node_manager_kind_state)
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: 'No node-manager operator is working.'
+      description: >-
+        Every other alert of the fleet is silent. Run `kubectl -n node-manager get pods`.
