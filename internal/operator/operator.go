@@ -18,8 +18,11 @@ import (
 	metricsstorage "github.com/deckhouse/deckhouse/pkg/metrics-storage"
 	addonoperator "github.com/flant/addon-operator/pkg/addon-operator"
 	"github.com/flant/addon-operator/pkg/app"
+	addonmetrics "github.com/flant/addon-operator/pkg/metrics"
+	kubeclient "github.com/flant/kube-client/client"
 	shellapp "github.com/flant/shell-operator/pkg/app"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/leaderelection"
 
 	_ "github.com/nodemanager/node-manager/hooks" // registers the hooks
 	"github.com/nodemanager/node-manager/internal/chart"
@@ -31,10 +34,11 @@ const Port = 9650
 
 // Options are the flags of start.
 type Options struct {
-	Target    cluster.Target
-	Namespace string
-	Listen    string
-	Templates chart.Templates
+	Target      cluster.Target
+	Namespace   string
+	Listen      string
+	Templates   chart.Templates
+	LeaderElect bool
 	// StallTimeout is how long a queue may hold tasks, and start none, before
 	// /healthz fails.
 	StallTimeout time.Duration
@@ -42,11 +46,14 @@ type Options struct {
 
 type operator struct {
 	Options
-	logger      *log.Logger
-	client      kubernetes.Interface
-	queues      *queueWatch
-	hookMetrics *wholeBatches
-	runtime     atomic.Pointer[addonoperator.AddonOperator]
+	logger *log.Logger
+	client kubernetes.Interface
+	// runtimeClient finds kinds by discovery. It is set once the work begins.
+	runtimeClient *kubeclient.Client
+	queues        *queueWatch
+	hookMetrics   *wholeBatches
+	elector       atomic.Pointer[leaderelection.LeaderElector]
+	runtime       atomic.Pointer[addonoperator.AddonOperator]
 }
 
 // Run returns nil once ctx has ended and the operator has stopped. addon-operator
@@ -104,13 +111,19 @@ func (o *operator) prepareAndWork(ctx context.Context) error {
 	if err := o.retry(ctx, "Cannot read or create the settings ConfigMap", o.ensureSettings); err != nil {
 		return err
 	}
+	if o.LeaderElect {
+		return o.workAsLeader(ctx)
+	}
 	return o.work(ctx)
 }
 
 // work runs addon-operator until ctx ends.
 func (o *operator) work(ctx context.Context) error {
 	runtime := addonoperator.NewAddonOperator(ctx, o.queues, o.hookMetrics, addonoperator.WithLogger(o.logger.Named("addon-operator")))
-	backend, err := o.newSettingsBackend(runtime.KubeClient())
+	// From zero, or increase() would miss the first failure.
+	o.queues.CounterAdd(addonmetrics.ModuleRunErrorsTotal, 0, map[string]string{"module": chart.Name})
+	o.runtimeClient = runtime.KubeClient()
+	backend, err := o.newSettingsBackend()
 	if err != nil {
 		return err
 	}

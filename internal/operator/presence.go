@@ -9,6 +9,7 @@ import (
 	"github.com/deckhouse/deckhouse/pkg/log"
 	helmresources "github.com/flant/addon-operator/pkg/helm_resources_manager"
 	helmevents "github.com/flant/addon-operator/pkg/helm_resources_manager/types"
+	kubeclient "github.com/flant/kube-client/client"
 	"github.com/flant/kube-client/manifest"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,7 +73,7 @@ func (p *presence) check(ctx context.Context) {
 func (p *presence) GetAbsentResources(manifests []manifest.Manifest, namespace string) ([]manifest.Manifest, error) {
 	var absent []manifest.Manifest
 	for _, m := range manifests {
-		if err := p.get(m, namespace); apierrors.IsNotFound(err) {
+		if _, err := getMetadata(p.ctx, p.KubeClient(), m.ApiVersion(), m.Kind(), m.Namespace(namespace), m.Name()); apierrors.IsNotFound(err) {
 			absent = append(absent, m)
 		} else if err != nil {
 			return nil, err
@@ -81,19 +82,18 @@ func (p *presence) GetAbsentResources(manifests []manifest.Manifest, namespace s
 	return absent, nil
 }
 
-func (p *presence) get(m manifest.Manifest, defaultNamespace string) error {
-	resource, err := p.KubeClient().APIResource(m.ApiVersion(), m.Kind())
+// getMetadata ignores the namespace of a cluster-scoped kind.
+func getMetadata(ctx context.Context, client *kubeclient.Client, apiVersion, kind, namespace, name string) (*metav1.PartialObjectMetadata, error) {
+	resource, err := client.APIResource(apiVersion, kind)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	namespace := ""
-	if resource.Namespaced {
-		namespace = m.Namespace(defaultNamespace)
+	if !resource.Namespaced {
+		namespace = ""
 	}
-	ctx, cancel := context.WithTimeout(p.ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, err = p.KubeClient().Metadata().
+	return client.Metadata().
 		Resource(schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Name}).
-		Namespace(namespace).Get(ctx, m.Name(), metav1.GetOptions{})
-	return err
+		Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 }

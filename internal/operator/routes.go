@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 
 	metricsstorage "github.com/deckhouse/deckhouse/pkg/metrics-storage"
@@ -11,6 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+
+	"github.com/nodemanager/node-manager/internal/series"
 )
 
 // routes replaces the runtime's server, which always mounts pprof.
@@ -33,7 +36,11 @@ func probe(check func() error) http.HandlerFunc {
 	}
 }
 
+// checkReady passes for a standby, or a rolling update would wait for it for ever.
 func (o *operator) checkReady() error {
+	if o.standsBy() {
+		return nil
+	}
 	if runtime := o.runtime.Load(); runtime == nil || !runtime.IsStartupConvergeDone() {
 		return errors.New("the first converge has not finished")
 	}
@@ -56,5 +63,12 @@ func (w *wholeBatches) ApplyBatchOperations(operations []operation.MetricOperati
 func (w *wholeBatches) gather() ([]*dto.MetricFamily, error) {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
-	return w.Gather()
+	families, err := w.Gather()
+	// A hook has no way to describe its metrics.
+	for _, family := range families {
+		if help, ours := series.Help[strings.TrimPrefix(family.GetName(), series.Prefix)]; ours {
+			family.Help = &help
+		}
+	}
+	return families, err
 }

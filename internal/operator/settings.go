@@ -11,7 +11,6 @@ import (
 	"github.com/flant/addon-operator/pkg/kube_config_manager/backend/configmap"
 	"github.com/flant/addon-operator/pkg/kube_config_manager/config"
 	"github.com/flant/addon-operator/pkg/module_manager/models/modules"
-	kubeclient "github.com/flant/kube-client/client"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,9 +55,9 @@ type settingsBackend struct {
 	storage  *modules.ValuesStorage
 }
 
-func (o *operator) newSettingsBackend(client *kubeclient.Client) (*settingsBackend, error) {
+func (o *operator) newSettingsBackend() (*settingsBackend, error) {
 	storage, err := settings.NewStorage(nil)
-	stored := configmap.New(client, o.Namespace, settings.ConfigMapName, o.logger.Named("settings"))
+	stored := configmap.New(o.runtimeClient, o.Namespace, settings.ConfigMapName, o.logger.Named("settings"))
 	return &settingsBackend{ConfigHandler: stored, operator: o, storage: storage}, err
 }
 
