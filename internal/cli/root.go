@@ -19,6 +19,7 @@ const (
 )
 
 // findings is the error of a command that worked, and found something wrong.
+// It is empty if the result has said it all.
 type findings string
 
 func (f findings) Error() string { return string(f) }
@@ -36,8 +37,10 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	if errors.As(err, new(findings)) {
-		fmt.Fprintln(stderr, text.Line(err.Error()))
+	if found := findings(""); errors.As(err, &found) {
+		if found != "" {
+			fmt.Fprintln(stderr, text.Line(err.Error()))
+		}
 		return exitFindings
 	}
 	fmt.Fprintln(stderr, "error:", text.Line(err.Error()))
@@ -58,12 +61,13 @@ func newRoot() *cobra.Command {
 (MCM) and of Cluster API, into Helm values, manifests and metrics.
 
 Exit codes: 0 for success, 1 for findings, 2 for wrong usage, input or connection.`,
-		Example: `  node-manager render -f fleet.yaml
+		Example: `  node-manager status
+  node-manager render -f fleet.yaml
   node-manager start`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newValues(), newRender(), newStart(), newExport(), newVersion())
+	root.AddCommand(newValues(), newRender(), newStatus(), newLint(), newStart(), newInstall(), newUninstall(), newExport(), newVersion())
 	return root
 }
 

@@ -73,10 +73,19 @@ func (s *source) load(ctx context.Context, wanted []kinds.Kind, crds ...string) 
 	return loaded{State: cluster.State{Objects: set.Objects}, files: set.Files, warnings: set.Warnings}, nil
 }
 
-// note words a message about an object, with its file if it has one.
-func (l loaded) note(ref object.Ref, message string) string {
-	if file := l.files[ref]; file != "" {
-		return fmt.Sprintf("%s: %s: %s", file, ref, message)
+// warnAll prints what was wrong with the input as a whole, then with its objects.
+func (l loaded) warnAll(cmd *cobra.Command, notes []object.Note) {
+	warn(cmd, l.warnings...)
+	for _, kind := range kinds.All {
+		if err := l.Unavailable[kind]; err != nil {
+			warn(cmd, fmt.Sprintf("cannot read %s: %v", kind, err))
+		}
 	}
-	return fmt.Sprintf("%s: %s", ref, message)
+	for _, note := range notes {
+		if file := l.files[note.Object]; file != "" {
+			warn(cmd, file+": "+note.String())
+		} else {
+			warn(cmd, note.String())
+		}
+	}
 }

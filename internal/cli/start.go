@@ -27,6 +27,7 @@ It serves /healthz, /readyz, /metrics and /metrics/hooks.`,
 	var options operator.Options
 	target, readTemplates, namespace := targetFlags(cmd), templatesFlag(cmd), namespaceFlag(cmd)
 	cmd.Flags().StringVar(&options.Listen, "listen", defaultListen(), "HOST:PORT for probes and metrics")
+	cmd.Flags().BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding Lease node-manager, and exit on losing it")
 	// Well above the runtime's longest pause between retries, which is 32 seconds.
 	cmd.Flags().DurationVar(&options.StallTimeout, "stall-timeout", 3*time.Minute, "how long a queue may start no task before /healthz fails")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

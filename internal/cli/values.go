@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/flant/addon-operator/pkg/utils"
 	"github.com/spf13/cobra"
 
@@ -49,14 +47,7 @@ func derive(cmd *cobra.Command, from *source) (utils.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	warn(cmd, objects.warnings...)
-	for _, kind := range kinds.All {
-		if err := objects.Unavailable[kind]; err != nil {
-			warn(cmd, fmt.Sprintf("cannot read %s: %v", kind, err))
-		}
-	}
-	for _, note := range result.Notes {
-		warn(cmd, objects.note(note.Object, note.Message))
-	}
+	objects.warnAll(cmd, result.Notes)
+	warn(cmd, result.Warnings...)
 	return result.Values, nil
 }

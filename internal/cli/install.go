@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodemanager/node-manager/internal/apply"
+	"github.com/nodemanager/node-manager/internal/install"
+	"github.com/nodemanager/node-manager/internal/settings"
+	"github.com/nodemanager/node-manager/internal/text"
+)
+
+func newInstall() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install --image IMAGE",
+		Short: "Install or upgrade the operator in a cluster",
+		Long: `Puts the operator into namespace node-manager, with the rights that its settings and templates
+need and no more. Settings that are stored there stay, except those that you give.
+--templates is not remembered: give it each time.`,
+		Example: `  node-manager install --image registry.example.com/node-manager:v0.1.0
+  node-manager install --image IMAGE --set machineControllerManager.mode=External --dry-run > node-manager.yaml`,
+		Args: cobra.NoArgs,
+	}
+	var options install.Options
+	target, readSettings, readTemplates := targetFlags(cmd), settingsFlags(cmd), templatesFlag(cmd)
+	cmd.Flags().StringVar(&options.Image, "image", "", "the operator's image (required)")
+	cmd.Flags().BoolVar(&options.NodeGroupCRD, "with-nodegroup-crd", false, "add a small NodeGroup CRD, unless the cluster has one")
+	dryRun := cmd.Flags().Bool("dry-run", false, "print the manifests; needs no cluster")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if options.Image == "" || strings.ContainsAny(options.Image, " \t\r\n") {
+			return errors.New("--image must name the operator's image")
+		}
+		if options.Templates, err = readTemplates(); err != nil {
+			return err
+		}
+		if options.Settings, err = readSettings(); err != nil {
+			return err
+		}
+		if _, err := settings.Merge(options.Settings...); err != nil {
+			return err
+		}
+		if *dryRun {
+			objects, err := install.Manifests(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			return printManifests(cmd, objects)
+		}
+		config, err := target.Config()
+		if err != nil {
+			return err
+		}
+		changes, err := install.Install(cmd.Context(), config, options)
+		printChanges(cmd, changes, false)
+		return err
+	}
+	return cmd
+}
+
+func printChanges(cmd *cobra.Command, changes []apply.Change, dryRun bool) {
+	for _, change := range changes {
+		line := text.Line(change.String())
+		if dryRun && change.Action != apply.Kept {
+			line += " (dry run)"
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), line)
+	}
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodemanager/node-manager/internal/install"
+)
+
+const howToRemoveTheRest = `
+NodeGroups, Machines, CRDs, namespaces, the settings and the Helm release were kept, and a running
+MCM goes on running. Installing again picks them up. To remove the rest:
+
+  # Only once no Machine is left: without MCM, their VMs are never deleted.
+  helm uninstall node-manager --namespace node-manager
+  # The settings go with the namespace.
+  kubectl delete namespace node-manager
+  # Only if install added it. Every NodeGroup goes with it.
+  kubectl delete crd nodegroups.deckhouse.io`
+
+func newUninstall() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove the operator, and leave the machines and MCM as they are",
+		Example: `  node-manager uninstall --dry-run
+  node-manager uninstall`,
+		Args: cobra.NoArgs,
+	}
+	target := targetFlags(cmd)
+	dryRun := cmd.Flags().Bool("dry-run", false, "print what would be deleted and kept")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, err := target.Config()
+		if err != nil {
+			return err
+		}
+		changes, err := install.Uninstall(cmd.Context(), config, *dryRun)
+		printChanges(cmd, changes, *dryRun)
+		if err != nil {
+			return err
+		}
+		if len(changes) == 0 {
+			cmd.PrintErrln("node-manager is not installed.")
+			return nil
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), howToRemoveTheRest)
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,121 @@
+// Package conformance checks the module against objects that real controllers
+// wrote, and manifests that providers publish. NODE_MANAGER_CORPUS names the
+// folder that holds them; docs/development.md describes its layout.
+package conformance
+
+import (
+	"bytes"
+	"encoding/csv"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/tidwall/gjson"
+
+	"github.com/nodemanager/node-manager/internal/cli"
+)
+
+func corpus(t *testing.T, pattern string) []string {
+	t.Helper()
+	root := os.Getenv("NODE_MANAGER_CORPUS")
+	if root == "" {
+		t.Skip("NODE_MANAGER_CORPUS is not set, so there are no captured objects to check")
+	}
+	files, err := filepath.Glob(filepath.Join(root, pattern))
+	NewWithT(t).Expect(files, err).NotTo(BeEmpty(), pattern)
+	return files
+}
+
+func run(t *testing.T, args ...string) (stdout, stderr string) {
+	t.Helper()
+	var out, errs bytes.Buffer
+	code := cli.Run(args, nil, &out, &errs)
+	NewWithT(t).Expect(code).To(BeZero(), "%v\n%s%s", args, &out, &errs)
+	return out.String(), errs.String()
+}
+
+func internal(t *testing.T, file string) gjson.Result {
+	t.Helper()
+	stdout, _ := run(t, "values", "-o", "json", "-f", file)
+	return gjson.Get(stdout, "nodeManager.internal")
+}
+
+func TestEveryCapturedPoolGetsAnAllowedVerdict(t *testing.T) {
+	g := NewWithT(t)
+	table := corpus(t, "captured/states.tsv")[0]
+	data, err := os.ReadFile(table)
+	g.Expect(err).NotTo(HaveOccurred())
+	reader := csv.NewReader(bytes.NewReader(data))
+	reader.Comma, reader.LazyQuotes = '\t', true
+	rows, err := reader.ReadAll()
+	g.Expect(err).NotTo(HaveOccurred())
+
+	judged := 0
+	for _, row := range rows[1:] {
+		file, allowed, wanted := row[0], row[1], row[2]
+		if allowed == "-" {
+			continue
+		}
+		pools := internal(t, filepath.Join(filepath.Dir(table), file)).Get("fleet.pools").Array()
+		g.Expect(pools).To(HaveLen(1), file)
+		g.Expect(strconv.FormatInt(pools[0].Get("replicas.desired").Int(), 10)).To(Equal(wanted), file)
+		// The object does not show such a fault, so no verdict is wrong.
+		if allowed != "not-visible" {
+			judged++
+			g.Expect(strings.Split(allowed, "|")).To(ContainElement(pools[0].Get("health").String()), file)
+		}
+		_, stderr := run(t, "status", pools[0].Get("name").String(), "-f", filepath.Join(filepath.Dir(table), file))
+		g.Expect(stderr).To(BeEmpty(), file)
+	}
+	t.Logf("%d verdicts", judged)
+	g.Expect(judged).NotTo(BeZero())
+}
+
+func TestOneObjectGivesTheSameValuesInBothVersions(t *testing.T) {
+	for _, newer := range corpus(t, "captured/*/*.v1beta2.yaml") {
+		older := strings.Replace(newer, ".v1beta2.", ".v1beta1.", 1)
+		NewWithT(t).Expect(internal(t, older).Raw).To(MatchJSON(internal(t, newer).Raw), newer)
+	}
+}
+
+func TestEveryMCMCaptureDeploysMCM(t *testing.T) {
+	for _, file := range corpus(t, "captured/mcm-*/*.yaml") {
+		g := NewWithT(t)
+		g.Expect(internal(t, file).Get("machineControllerManagerEnabled").Raw).To(Equal("true"), file)
+		manifests, _ := run(t, "render", "-f", file)
+		g.Expect(manifests).To(ContainSubstring("\nkind: Deployment\n"), file)
+	}
+}
+
+func TestCapturedClassesAreHealthyUnlessATemplateIsMissing(t *testing.T) {
+	for _, file := range corpus(t, "captured/*/cc-*.yaml") {
+		want := `["Healthy"]`
+		if strings.HasPrefix(filepath.Base(file), "cc-missing-template.") {
+			want = `["Degraded"]`
+		}
+		NewWithT(t).Expect(internal(t, file).Get("clusterClasses.#.health").Raw).To(Equal(want), file)
+		run(t, "lint", "-f", file)
+	}
+}
+
+func TestPublishedManifestsAreReadAndLintClean(t *testing.T) {
+	g := NewWithT(t)
+	placeholders := 0
+	for _, file := range corpus(t, "upstream/manifests/*/*.yaml") {
+		run(t, "lint", "--strict", "-f", file)
+		run(t, "status", "-f", file)
+		stdout, warnings := run(t, "values", "-o", "json", "-f", file)
+		for _, pool := range gjson.Get(stdout, "nodeManager.internal.fleet.pools").Array() {
+			g.Expect(pool.Get("health").String()).To(Equal("Unknown"), "%s has no status", file)
+			if pool.Get("reason").String() == "Unreadable" {
+				placeholders++
+				g.Expect(strings.Split(warnings, "\n")).To(ContainElement(And(
+					ContainSubstring(file), ContainSubstring(pool.Get("name").String()), ContainSubstring("spec.replicas"), ContainSubstring("${"))))
+			}
+		}
+	}
+	g.Expect(placeholders).NotTo(BeZero())
+}
