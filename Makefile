@@ -6,7 +6,7 @@ export KUBEBUILDER_ASSETS ?= $(TOOLS)/bin
 GO_TEST := go test -timeout 30m -parallel 4
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-race lint servers clean
+.PHONY: help build test test-race lint bench demo dist servers prometheus clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -14,24 +14,37 @@ help: ## List the targets
 build: ## Build bin/node-manager
 	go build -o bin/node-manager ./cmd/node-manager
 
-test: servers ## Run every test, fetching the programs that they need
+test: servers prometheus ## Run every test, fetching the programs that they need
 	$(GO_TEST) ./...
 
-test-race: servers ## The same under the race detector
+test-race: servers prometheus ## The same under the race detector
 	$(GO_TEST) -race ./...
 
 lint: ## Run golangci-lint, go vet and helm lint
 	hack/tools.sh golangci-lint helm
 	go vet ./...
 	golangci-lint run
-	go run ./cmd/node-manager values -f examples/fleet --settings examples/settings.yaml > $(TOOLS)/values.yaml
+	go run ./cmd/node-manager values -f examples/fleet --settings examples/settings.yaml --set monitoring.enabled=Always > $(TOOLS)/values.yaml
 	helm lint --strict --quiet .
 	helm lint --strict --quiet . --values $(TOOLS)/values.yaml
+
+bench: servers ## Measure the operator beside a baseline, on a large fleet
+	go run ./test/bench
+
+demo: servers ## Show a fleet's life on a local API server
+	go build -o bin/demo ./test/demo
+	bin/demo
+
+dist: ## Build binaries, the chart and the module into dist/, with checksums
+	hack/dist.sh
 
 servers:
 ifeq ($(KUBEBUILDER_ASSETS),$(TOOLS)/bin)
 	hack/tools.sh kube-apiserver
 endif
+
+prometheus:
+	hack/tools.sh promtool
 
 clean: ## Remove what make built and fetched
 	rm -rf bin dist .tools

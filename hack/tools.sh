@@ -24,6 +24,27 @@ link() {
 	done
 }
 
+# conda-forge's prometheus has no promtool. Debian's package is only unpacked, with
+# package lists of our own: installing it would need root, and start a server.
+install_prometheus() {
+	dir=$tools/prometheus
+	rm -rf "$dir"
+	mkdir -p "$dir/lists/partial"
+	if command -v promtool >/dev/null && command -v prometheus >/dev/null; then
+		link "$(dirname "$(command -v prometheus)")" prometheus
+		link "$(dirname "$(command -v promtool)")" promtool
+	elif [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release; then
+		set -- -qq -o "Dir::State::Lists=$dir/lists" -o "Dir::Cache=$dir" -o "APT::Sandbox::User=$(id -un)"
+		(cd "$dir" && apt-get "$@" update && apt-get "$@" download prometheus && dpkg-deb -x prometheus_*.deb .)
+		link "$dir/usr/bin" "prometheus promtool"
+	else
+		version=2.53.5
+		release=prometheus-$version.$(go env GOOS)-$(go env GOARCH)
+		curl -fsSL "https://github.com/prometheus/prometheus/releases/download/v$version/$release.tar.gz" | tar -xzf - -C "$dir"
+		link "$dir/$release" "prometheus promtool"
+	fi
+}
+
 with_conda() {
 	case $1 in
 	kube-apiserver) from_conda "kube-apiserver etcd" "kubernetes-server=1.34" etcd ;;
@@ -49,5 +70,11 @@ without_conda() {
 for name in "$@"; do
 	[ -x "$tools/bin/$name" ] && continue
 	echo "Installing $name into .tools" >&2
-	if command -v micromamba >/dev/null; then with_conda "$name"; else without_conda "$name"; fi
+	if [ "$name" = promtool ]; then
+		install_prometheus
+	elif command -v micromamba >/dev/null; then
+		with_conda "$name"
+	else
+		without_conda "$name"
+	fi
 done
