@@ -6,8 +6,6 @@ import (
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/addon-operator/pkg/helm"
 	helmclient "github.com/flant/addon-operator/pkg/helm/client"
-
-	"github.com/nodemanager/node-manager/internal/chart"
 )
 
 func (o *operator) guardHelm(factory *helm.ClientFactory) {
@@ -22,15 +20,9 @@ type guardedHelm struct {
 	operator *operator
 }
 
-// ListReleasesNames hides other releases: the runtime uninstalls every one that
-// it sees and has no module for.
-func (h guardedHelm) ListReleasesNames() ([]string, error) {
-	exists, err := h.IsReleaseExists(chart.Name)
-	if !exists {
-		return nil, err
-	}
-	return []string{chart.Name}, nil
-}
+// ListReleasesNames names none. The runtime asks only in order to uninstall those
+// that it has no module for, and blocks its main queue until it has an answer.
+func (guardedHelm) ListReleasesNames() ([]string, error) { return nil, nil }
 
 // UpgradeRelease first mends Helm's record of what exists.
 func (h guardedHelm) UpgradeRelease(name, path string, valuesPaths, setValues []string, labels map[string]string, namespace string) error {
