@@ -1,0 +1,139 @@
+package alerts
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/tidwall/gjson"
+	"sigs.k8s.io/yaml"
+
+	"github.com/nodemanager/node-manager/hooktest"
+	"github.com/nodemanager/node-manager/test/fixture"
+)
+
+var (
+	group   = fixture.CloudGroup("workers", 1, 9)
+	healthy = pool(3, 3, "")
+	well    = phase{minutes: 20, objects: healthy}
+	failing = `status: {conditions: [{type: ReplicaFailure, status: "True", reason: FailedCreate}]}`
+)
+
+// pool is an MCM pool with its group, whose alerts must not repeat the pool's.
+func pool(desired, ready int, patch string) string {
+	return group + fixture.With(fixture.InGroup(fixture.MCMPool("workers-a", desired, ready), "workers"), patch)
+}
+
+func counts(desired, current, ready, upToDate int) string {
+	return pool(desired, ready, fmt.Sprintf("status: {replicas: %d, updatedReplicas: %d}", current, upToDate))
+}
+
+const deletedAtStart = `metadata: {deletionTimestamp: "1970-01-01T00:20:00Z"}`
+
+var (
+	set     = fixture.MachineSet("set", "workers-a")
+	leaving = set + fixture.With(fixture.Machine("m", "set", "Terminating"), deletedAtStart)
+)
+
+// faults has, for each alert, a fault that raises it alone, and lasts just long enough.
+var faults = map[string]phase{
+	"PoolFailed":             {minutes: 16, objects: pool(3, 0, failing)},
+	"PoolHasNoReadyMachines": {minutes: 26, objects: counts(3, 0, 0, 0)},
+	"PoolDegraded":           {minutes: 16, objects: pool(3, 2, "")},
+	"PoolFrozen":             {minutes: 31, objects: pool(3, 3, `metadata: {labels: {freeze: "True"}}`)},
+	"PoolStuckProgressing":   {minutes: 62, objects: counts(3, 4, 3, 1)},
+	"PoolStuckDeleting":      {minutes: 195, objects: pool(3, 0, deletedAtStart) + leaving},
+	"PoolNeverReconciled":    {minutes: 16, objects: pool(3, 0, "status: null")},
+	"PoolPaused":             {minutes: 24*60 + 1, objects: pool(3, 3, "spec: {paused: true}")},
+
+	"NodeGroupHasNoPools":    {minutes: 16, objects: group},
+	"NodeGroupMisconfigured": {minutes: 16, objects: healthy + fixture.With(group, "status: {error: no such class}")},
+	"NodeGroupNodesNotReady": {minutes: 16, objects: healthy + fixture.With(fixture.Group("metal", "Static"), "status: {nodes: 3, ready: 2}")},
+	"NodeGroupAtMaximum":     {minutes: 61, objects: pool(9, 9, "")},
+	"ClusterClassUnhealthy":  {minutes: 16, objects: fixture.Object(fixture.V1beta2, "ClusterClass", "a", "c", "")},
+
+	"MachinesStuckTerminating": {minutes: 192, objects: healthy + leaving},
+	"MachinesWithoutOwner":     {minutes: 61, objects: healthy + fixture.Machine("m", "", "Running")},
+	"MCMBraked":                {minutes: 31, objects: healthy, settings: "mcmEmergencyBrake: true"},
+
+	"KindUnavailable":   {minutes: 30, objects: healthy, unavailable: []hooktest.Kind{hooktest.MCMMachine}, counter: "addon_operator_module_run_errors_total"},
+	"ObjectsUnreadable": {minutes: 16, objects: healthy + set + fixture.With(fixture.Machine("m", "set", ""), "status: 1")},
+	"ListOmitted":       {minutes: 11, gauges: map[string]float64{`node_manager_list_omitted{list="pools"}`: 1}},
+	"HookFailing":       {minutes: 16, gauges: map[string]float64{`node_manager_hook_failing{hook="fleet.go"}`: 1}},
+	"HelmFailing":       {minutes: 17, counter: "addon_operator_module_run_errors_total"},
+	"SettingsInvalid":   {minutes: 11, gauges: map[string]float64{"node_manager_settings_valid": 0}},
+	"Absent":            {minutes: 11, down: true},
+}
+
+func TestEachFaultRaisesOneAlertUnlessItPassesSoon(t *testing.T) {
+	for alert, fault := range faults {
+		t.Run(alert, func(t *testing.T) {
+			t.Parallel()
+			expectAlerts(t, []phase{well, fault}, alert)
+			expectAlerts(t, []phase{well, fault.lasting(fault.minutes / 3), well})
+		})
+	}
+}
+
+func TestOrdinaryLifeRaisesNone(t *testing.T) {
+	rollout := []phase{well}
+	for replaced := range 8 {
+		rollout = append(rollout, phase{minutes: 10, objects: counts(8, 9, 8, replaced+1)}, phase{minutes: 10, objects: counts(8, 9, 9, replaced+1)})
+	}
+	booting := set + fixture.Copies(fixture.Machine("m", "set", "Pending"), 3)
+	zero := fixture.CloudGroup("workers", 0, 9)
+	for name, story := range map[string][]phase{
+		"a rollout of hours":           append(rollout, well),
+		"a scale-up":                   {well, {minutes: 1, objects: counts(6, 3, 3, 3)}, {minutes: 19, objects: pool(6, 3, "") + booting}, {minutes: 60, objects: pool(6, 6, "")}},
+		"a pool at zero, then from it": {{minutes: 300, objects: pool(0, 0, "") + zero}, {minutes: 19, objects: pool(3, 0, "") + booting + zero}, well},
+		"a group of a fixed size":      {{minutes: 120, objects: healthy + fixture.CloudGroup("workers", 3, 3)}},
+		"the brake, with no machines":  {{minutes: 120, settings: "mcmEmergencyBrake: true"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			expectAlerts(t, story)
+		})
+	}
+}
+
+func TestANewReasonDoesNotResetFor(t *testing.T) {
+	failed := phase{minutes: 4, objects: pool(3, 2, failing)}
+	otherwise := phase{minutes: 4, objects: pool(3, 2, strings.Replace(failing, "FailedCreate", "FailedDelete", 1))}
+	expectAlerts(t, []phase{failed, otherwise, failed, otherwise}, "PoolFailed")
+	expectAlerts(t, []phase{failed, {minutes: 4, objects: pool(3, 2, "")}, otherwise, failed}, "PoolFailed")
+
+	capi := fixture.CAPIPool("p", 3, 3)
+	expectAlerts(t, []phase{{minutes: 8, objects: fixture.CAPIPool("p", 3, 2)}, {minutes: 8, objects: fixture.With(capi, "status: {phase: Failed}")}}, "PoolDegraded")
+}
+
+func TestAnAlertGivesACommandThatPicksItsPool(t *testing.T) {
+	promtoolTest(t, []phase{faults["PoolFailed"]}, `alert_rule_test: [{alertname: NodeManagerPoolFailed, eval_time: END, exp_alerts: [{
+  exp_labels: {severity: critical, pool_namespace: d8-cloud-instance-manager, pool: workers-a, engine: MCM, kind: MachineDeployment},
+  exp_annotations: {
+    summary: MCM MachineDeployment d8-cloud-instance-manager/workers-a has failed.,
+    description: "Its controller reports a failure. Run `+"`node-manager status MachineDeployment.machine.sapcloud.io/workers-a -n d8-cloud-instance-manager`"+`."}}]}]`)
+}
+
+func TestEveryAlertIsValidTestedAndDocumented(t *testing.T) {
+	g := NewWithT(t)
+	promtool(t, "check", "rules", rulesFile)
+	rules, err := os.ReadFile(rulesFile)
+	g.Expect(err).NotTo(HaveOccurred())
+	rules, err = yaml.YAMLToJSON(rules)
+	g.Expect(err).NotTo(HaveOccurred())
+	runbook, err := os.ReadFile("../../docs/alerts.md")
+	g.Expect(err).NotTo(HaveOccurred())
+
+	alerts := gjson.GetBytes(rules, "groups.#.rules|@flatten").Array()
+	g.Expect(alerts).To(HaveLen(len(faults)))
+	for _, alert := range alerts {
+		name := strings.TrimPrefix(alert.Get("alert").Str, "NodeManager")
+		g.Expect(faults).To(HaveKey(name))
+		g.Expect(alert.Get("annotations.summary").Str).NotTo(BeEmpty(), name)
+		g.Expect(alert.Get("annotations.description").Str).To(MatchRegexp("Run `(node-manager|kubectl) "), name)
+		row := fmt.Sprintf("| `%s` | %s | %s |", name, alert.Get("labels.severity"), alert.Get("for"))
+		g.Expect(strings.Contains(string(runbook), row)).To(BeTrue(), "docs/alerts.md lacks %s", row)
+	}
+}
