@@ -31,9 +31,9 @@ lint: ## Run golangci-lint, go vet and helm lint
 bench: servers ## Measure the operator beside a baseline, on a large fleet
 	go run ./test/bench
 
-demo: servers ## Show a fleet's life on a local API server
+demo: servers build ## Show a fleet's life on a local API server
 	go build -o bin/demo ./test/demo
-	bin/demo
+	bin/demo bin/node-manager
 
 dist: ## Build binaries, the chart and the module into dist/, with checksums
 	hack/dist.sh

@@ -82,7 +82,7 @@ func TestAFailingHookChangesNoValues(t *testing.T) {
 	for want, fail := range map[string]func(*go_hook.HookInput) error{
 		"refused":             func(*go_hook.HookInput) error { return errors.New("refused") },
 		"panic: out of range": func(*go_hook.HookInput) error { panic("out of range") },
-		"forbidden property": func(input *go_hook.HookInput) error {
+		"forbidden property": func(input *go_hook.HookInput) error { //nolint:unparam // The table's type has it.
 			input.Values.Set("nodeManager.internal.undeclared", 1)
 			return nil
 		},

@@ -4,10 +4,14 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"testing"
 	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
 
 	"github.com/nodemanager/node-manager/test/testenv"
 )
@@ -23,6 +27,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(faultyOperator) != "" {
+		os.Exit(runFaultyOperator())
+	}
+	// An informer of the tests' own would complain of each planned outage.
+	klog.SetLogger(logr.Discard())
 	if err := run(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -33,7 +42,7 @@ func run(m *testing.M) (err error) {
 	if binDir, err = os.MkdirTemp("", "node-manager-e2e-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(binDir)
+	defer func() { err = errors.Join(err, os.RemoveAll(binDir)) }()
 	if binary, err = testenv.Build(context.Background(), binDir, "cmd/node-manager", buildFlags...); err != nil {
 		return err
 	}

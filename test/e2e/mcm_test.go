@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"net"
 	"path/filepath"
 	"testing"
 
@@ -147,16 +146,7 @@ func TestAnotherAddonOperatorBuildLoadsTheExport(t *testing.T) {
 	w.Expect(err).NotTo(HaveOccurred())
 	dir := t.TempDir()
 	w.cli("export", filepath.Join(dir, "modules"))
-	address, err := testenv.FreeAddress(w.ctx)
-	w.Expect(err).NotTo(HaveOccurred())
-	host, port, err := net.SplitHostPort(address)
-	w.Expect(err).NotTo(HaveOccurred())
-
-	w.adopt(testenv.Launch(dir, address, []string{
-		"KUBECONFIG=" + w.Kubeconfig, "MODULES_DIR=modules", "GLOBAL_HOOKS_DIR=" + t.TempDir(),
-		"ADDON_OPERATOR_NAMESPACE=addons", "ADDON_OPERATOR_TMP_DIR=tmp", "DEBUG_UNIX_SOCKET=debug.socket",
-		"ADDON_OPERATOR_LISTEN_ADDRESS=" + host, "ADDON_OPERATOR_LISTEN_PORT=" + port,
-	}, program)).ready()
+	w.adopt(testenv.StartStock(w.ctx, dir, program, w.Kubeconfig, "modules", "addons")).ready()
 	w.Expect(w.mcmUID()).To(BeEmpty())
 	w.apply(cloudGroup)
 	w.deployedMCM()

@@ -9,18 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-	"helm.sh/helm/v3/pkg/storage"
-	"helm.sh/helm/v3/pkg/storage/driver"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemanager/node-manager/internal/kinds"
 	"github.com/nodemanager/node-manager/test/fixture"
@@ -28,8 +22,10 @@ import (
 )
 
 const (
-	home    = "node-manager"
-	mcmName = "machine-controller-manager"
+	home      = "node-manager"
+	mcmName   = "machine-controller-manager"
+	rbac      = "rbac.authorization.k8s.io/v1"
+	fleetName = "node-manager-fleet"
 )
 
 // world is one test's cluster.
@@ -91,139 +87,6 @@ func (w *world) file(name, content string) string {
 	return dir
 }
 
-// operator is a process that is killed, at the latest, when its test ends.
-type operator struct {
-	*testenv.Process
-	w *world
-}
-
-func (w *world) adopt(process *testenv.Process, err error) operator {
-	w.t.Helper()
-	w.Expect(err).NotTo(HaveOccurred())
-	w.t.Cleanup(func() {
-		process.Kill()
-		log := process.Log()
-		if races := ownRaces(log); len(races) > 0 {
-			w.t.Errorf("data races:\n%s", strings.Join(races, "\n"))
-		}
-		if w.t.Failed() {
-			w.t.Logf("end of the log of process %d:\n%s", process.PID(), log[max(0, len(log)-4000):])
-		}
-	})
-	return operator{process, w}
-}
-
-// ownRaces returns the race detector's reports, less those in which both
-// accesses are made by addon-operator or shell-operator, which has known ones.
-func ownRaces(log string) []string {
-	var races []string
-	for _, report := range strings.Split(log, "WARNING: DATA RACE\n")[1:] {
-		accesses := strings.SplitN(report, "\n\n", 3)[:2]
-		for _, access := range accesses {
-			ours, runtime := strings.Index(access, testenv.Module), strings.Index(access, "github.com/flant/")
-			if runtime < 0 || ours >= 0 && ours < runtime {
-				races = append(races, strings.Join(accesses, "\n\n"))
-				break
-			}
-		}
-	}
-	return races
-}
-
-// launch starts the operator, and does not wait for it.
-func (w *world) launch(kubeconfig string, args ...string) operator {
-	w.t.Helper()
-	return w.adopt(testenv.StartOperator(w.ctx, w.t.TempDir(), raceOptions, binary, kubeconfig, args...))
-}
-
-// raceOptions leave the exit code alone: ownRaces judges the reports.
-var raceOptions = []string{"GORACE=exitcode=0"}
-
-// start starts the operator as an administrator, and waits until it is ready.
-func (w *world) start(args ...string) operator {
-	w.t.Helper()
-	return w.launch(w.Kubeconfig, args...).ready()
-}
-
-func (o operator) ready() operator {
-	o.w.t.Helper()
-	o.w.Expect(o.AwaitReady(o.w.ctx, timeout)).To(Succeed())
-	return o
-}
-
-func (o operator) probe(path string) error {
-	_, err := o.Get(o.w.ctx, path)
-	return err
-}
-
-func (o operator) scrape(path string) testenv.Metrics {
-	o.w.t.Helper()
-	metrics, err := o.Scrape(o.w.ctx, path)
-	o.w.Expect(err).NotTo(HaveOccurred())
-	return metrics
-}
-
-// runs counts the runs of a hook, by its file's name.
-func (o operator) runs(hook string) float64 {
-	return o.scrape("/metrics").Sum("addon_operator_module_hook_run_seconds", labels.Set{"hook": "040-node-manager/hooks/" + hook})
-}
-
-// failedModuleRuns counts the times that Helm was held back, or failed.
-func (o operator) failedModuleRuns() float64 {
-	return o.scrape("/metrics").Sum("addon_operator_module_run_errors_total", nil)
-}
-
-// idle waits until no hook has run, and no task has started, for longer than the
-// watching layer gathers changes.
-func (o operator) idle() {
-	o.w.t.Helper()
-	var last float64
-	var since time.Time
-	o.w.Eventually(func() time.Duration {
-		metrics := o.scrape("/metrics")
-		work := metrics.Sum("addon_operator_module_hook_run_seconds", nil) + metrics.Sum("addon_operator_module_run_seconds", nil)
-		if work != last || metrics.Sum("addon_operator_tasks_queue_length", nil) > 0 {
-			last, since = work, time.Now()
-		}
-		return time.Since(since)
-	}).Should(BeNumerically(">", 3*time.Second))
-}
-
-// mcmUID is empty while there is no MCM Deployment.
-func (w *world) mcmUID() types.UID {
-	w.t.Helper()
-	deployment, err := w.Client.AppsV1().Deployments(fixture.Namespace).Get(w.ctx, mcmName, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return ""
-	}
-	w.Expect(err).NotTo(HaveOccurred())
-	return deployment.UID
-}
-
-// deployedMCM waits for MCM, and returns its UID.
-func (w *world) deployedMCM() types.UID {
-	w.t.Helper()
-	w.Eventually(w.mcmUID).ShouldNot(BeEmpty(), "MCM's Deployment")
-	return w.mcmUID()
-}
-
-func (w *world) releases() *storage.Storage {
-	return storage.Init(driver.NewSecrets(w.Client.CoreV1().Secrets(home)))
-}
-
-// revision is the release's latest, in whatever state.
-func (w *world) revision() (latest int) {
-	w.t.Helper()
-	secrets, err := w.Client.CoreV1().Secrets(home).List(w.ctx, metav1.ListOptions{LabelSelector: "owner=helm,name=node-manager"})
-	w.Expect(err).NotTo(HaveOccurred())
-	for _, secret := range secrets.Items {
-		version, err := strconv.Atoi(secret.Labels["version"])
-		w.Expect(err).NotTo(HaveOccurred())
-		latest = max(latest, version)
-	}
-	return latest
-}
-
 // user returns the kubeconfig of a user who may do anything to built-in kinds,
 // and read the given ones.
 func (w *world) user(readable ...kinds.Kind) string {
@@ -240,7 +103,12 @@ func (w *world) allow(readable ...kinds.Kind) {
 	for _, kind := range readable {
 		rules += fmt.Sprintf(", {apiGroups: [%s], resources: [%s], verbs: [list, watch]}", kind.Group, kind.Plural)
 	}
-	const rbac = "rbac.authorization.k8s.io/v1"
+	w.grant(rules)
+}
+
+// grant replaces the rules of user "limited".
+func (w *world) grant(rules string) {
+	w.t.Helper()
 	w.apply(fixture.Object(rbac, "ClusterRole", "", "limited", "rules: ["+rules+"]") +
 		fixture.Object(rbac, "ClusterRoleBinding", "", "limited", "{roleRef: {kind: ClusterRole, name: limited}, subjects: [{kind: User, name: limited}]}"))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -81,5 +82,28 @@ func (s *Server) awaitServed(ctx context.Context, crd *unstructured.Unstructured
 			return fmt.Errorf("not established (%w)", err)
 		}
 		return nil
+	})
+}
+
+// InParallel calls do for each index below n, a few at a time.
+func InParallel(n int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range n {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}
+
+// Create is faster than Apply for many objects. It stores their status only if
+// their CRD has no status subresource.
+func (s *Server) Create(ctx context.Context, manifests string) error {
+	set, err := input.Parse(input.File{Name: "manifests", Data: []byte(manifests)})
+	if err != nil {
+		return err
+	}
+	return InParallel(len(set.Objects), func(i int) error {
+		_, err := s.Resource(set.Objects[i]).Create(ctx, set.Objects[i], metav1.CreateOptions{})
+		return err
 	})
 }

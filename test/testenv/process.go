@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -75,6 +76,23 @@ func StartOperator(ctx context.Context, dir string, env []string, program, kubec
 		return nil, err
 	}
 	return Launch(dir, address, env, program, append([]string{"start", "--kubeconfig", kubeconfig, "--listen", address}, args...)...)
+}
+
+// StartStock runs an addon-operator that is configured as the stock one is.
+func StartStock(ctx context.Context, dir, program, kubeconfig, modules, namespace string, env ...string) (*Process, error) {
+	address, err := FreeAddress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	host, port, _ := strings.Cut(address, ":")
+	if err := os.MkdirAll(filepath.Join(dir, "no-hooks"), 0o700); err != nil {
+		return nil, err
+	}
+	return Launch(dir, address, append([]string{
+		"KUBECONFIG=" + kubeconfig, "MODULES_DIR=" + modules, "GLOBAL_HOOKS_DIR=no-hooks",
+		"ADDON_OPERATOR_NAMESPACE=" + namespace, "ADDON_OPERATOR_TMP_DIR=tmp", "DEBUG_UNIX_SOCKET=debug.socket",
+		"ADDON_OPERATOR_LISTEN_ADDRESS=" + host, "ADDON_OPERATOR_LISTEN_PORT=" + port,
+	}, env...), program)
 }
 
 func (p *Process) Write(data []byte) (int, error) {

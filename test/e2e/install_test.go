@@ -1,0 +1,178 @@
+package e2e
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/apply"
+	"github.com/nodemanager/node-manager/internal/kinds"
+	"github.com/nodemanager/node-manager/test/fixture"
+)
+
+const image = "registry.example.com/node-manager:test"
+
+func (w *world) install(args ...string) string {
+	w.t.Helper()
+	return w.cli(append([]string{"install", "--image", image}, args...)...)
+}
+
+// startInstalled runs what the installed Deployment would, with only the token of
+// its ServiceAccount and the templates that its pod would mount.
+func (w *world) startInstalled() operator {
+	w.t.Helper()
+	deployment, err := w.Client.AppsV1().Deployments(home).Get(w.ctx, home, metav1.GetOptions{})
+	w.Expect(err).NotTo(HaveOccurred())
+	pod := deployment.Spec.Template.Spec
+	args := pod.Containers[0].Args[1:]
+	if mounted := slices.Index(args, "--templates=/templates"); mounted >= 0 {
+		volume := pod.Volumes[1].ConfigMap
+		configMap, err := w.Client.CoreV1().ConfigMaps(home).Get(w.ctx, volume.Name, metav1.GetOptions{})
+		w.Expect(err).NotTo(HaveOccurred())
+		args[mounted] = "--templates=" + w.file(volume.Items[0].Path, configMap.Data[volume.Items[0].Key])
+	}
+	kubeconfig, err := w.ServiceAccountKubeconfig(w.ctx, home, pod.ServiceAccountName)
+	w.Expect(err).NotTo(HaveOccurred())
+	op := w.launch(kubeconfig, args...).ready()
+	w.t.Cleanup(func() { w.Expect(regexp.MustCompile(`(?i).*forbidden.*`).FindString(op.Log())).To(BeEmpty()) })
+	return op
+}
+
+func (w *world) storedSettings() string {
+	w.t.Helper()
+	configMap, err := w.Client.CoreV1().ConfigMaps(home).Get(w.ctx, home, metav1.GetOptions{})
+	w.Expect(err).NotTo(HaveOccurred())
+	return configMap.Data["nodeManager"]
+}
+
+func lines(output string) []string { return strings.Split(strings.TrimSpace(output), "\n") }
+
+func TestInstallRunUninstallAndInstallAgain(t *testing.T) {
+	w := newBareWorld(t)
+	args := []string{"--with-nodegroup-crd", "--settings", w.file("s.yaml", "machineControllerManager: {replicas: 2, provider: {image: example.com/provider}}") + "/s.yaml"}
+	w.Expect(lines(w.install(args...))).To(HaveEach(ContainSubstring(" created")))
+	w.Expect(lines(w.install(args...))).To(HaveEach(ContainSubstring(" unchanged")))
+	w.apply(fixture.CRDs(allBut(kinds.NodeGroup)...) + fixture.PrometheusCRDs() + cloudGroup + fixture.CAPIPool("p", 3, 3))
+
+	op := w.startInstalled()
+	check := w.guard(1)
+	w.Expect(w.exists(prometheusRule)).To(BeTrue())
+	w.Expect(op.Stop()).To(BeZero())
+	op = w.startInstalled()
+	// More upgrades than Helm keeps, so that it prunes its history.
+	for ready := range 4 {
+		w.apply(fixture.CAPIPool("p", 3, ready))
+		w.awaitPublished(readyOfFirstPool, strconv.Itoa(ready))
+	}
+	check()
+	w.delete(cloudGroup)
+	w.Eventually(w.mcmUID).Should(BeEmpty())
+	w.apply(cloudGroup + machine)
+	check = w.guard(1)
+	op.idle()
+	w.Expect(op.Stop()).To(BeZero())
+
+	operatorDeployment, revision := fixture.Object("apps/v1", "Deployment", home, home, ""), w.revision()
+	w.Expect(w.cli("uninstall", "--dry-run")).To(ContainSubstring("deployment.apps/node-manager deleted"))
+	w.Expect(w.exists(operatorDeployment)).To(BeTrue())
+	w.Expect(w.cli("uninstall")).To(And(ContainSubstring("deployment.apps/machine-controller-manager kept"), ContainSubstring("helm uninstall")))
+	w.Expect(w.exists(operatorDeployment) || w.exists(fixture.Object(rbac, "ClusterRole", "", home, "")) || w.exists(fixture.Object(rbac, "Role", fixture.Namespace, home, ""))).To(BeFalse())
+	w.Expect(w.exists(machine) && w.exists(cloudGroup)).To(BeTrue())
+	check()
+
+	w.install()
+	w.startInstalled().idle()
+	w.Expect(w.revision()).To(Equal(revision))
+	check()
+}
+
+func TestInstallWithATemplateThenWithExternalMCM(t *testing.T) {
+	w := newWorld(t, cloudGroup+fixture.InGroup(fixture.MCMPool("a", 1, 1), "workers"))
+	templates := w.file("mine.yaml", "{{ range .Values.nodeManager.internal.fleet.pools }}\n---\napiVersion: v1\nkind: LimitRange\nmetadata: {name: {{ .name }}, namespace: default}\n{{ end }}")
+	perPool := func(name string) string { return fixture.Object("v1", "LimitRange", "default", name, "") }
+	w.install("--templates", templates)
+	op := w.startInstalled()
+	w.deployedMCM()
+	w.apply(fixture.MCMPool("b", 1, 1))
+	w.Eventually(w.exists).WithArguments(perPool("b")).Should(BeTrue())
+	op.idle()
+	op.Stop()
+
+	bystander := fixture.Object(rbac, "Role", "kube-public", home, "")
+	w.apply(bystander)
+	w.Expect(w.install("--set", "machineControllerManager.mode=External")).To(ContainSubstring("configmap/node-manager-templates deleted"))
+	op = w.startInstalled()
+	w.Eventually(w.mcmUID).Should(BeEmpty())
+	w.Eventually(w.exists).WithArguments(perPool("a")).Should(BeFalse())
+	op.idle()
+	op.Stop()
+
+	w.Expect(w.install()).To(ContainSubstring("role.rbac.authorization.k8s.io/node-manager deleted (namespace " + fixture.Namespace))
+	w.Expect(w.exists(bystander)).To(BeTrue())
+	for _, right := range []authorizationv1.ResourceAttributes{
+		{Verb: "delete", Group: kinds.MCM, Resource: "machines", Namespace: fixture.Namespace},
+		{Verb: "create", Group: "apps", Resource: "deployments", Namespace: fixture.Namespace},
+		{Verb: "update", Resource: "nodes"},
+	} {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: "system:serviceaccount:node-manager:node-manager", ResourceAttributes: &right}}
+		w.Eventually(w.Client.AuthorizationV1().SubjectAccessReviews().Create).WithArguments(w.ctx, review, metav1.CreateOptions{}).Should(HaveField("Status.Allowed", false))
+	}
+	w.startInstalled()
+	w.apply(fixture.MCMPool("c", 1, 1))
+	w.awaitPublished("totals.pools", "3")
+}
+
+func TestAnInstallThatLacksARightIsFinishedByTheNext(t *testing.T) {
+	const stored = "# Ours.\nmcmEmergencyBrake: true\n"
+	w := newWorld(t, settingsMap(stored))
+	kubeconfig, err := w.UserKubeconfig("limited")
+	w.Expect(err).NotTo(HaveOccurred())
+	w.grant(`{apiGroups: ["", rbac.authorization.k8s.io, apiextensions.k8s.io], resources: ["*"], verbs: ["*"]}`)
+	var cutOff outcome
+	w.Eventually(func() string {
+		cutOff = w.cliAs(kubeconfig, "install", "--image", image, "--with-nodegroup-crd")
+		return cutOff.stderr
+	}).Should(MatchRegexp(`^error: Deployment.apps node-manager/node-manager: .*cannot get resource "deployments".*\n$`))
+	w.Expect(cutOff.code).To(Equal(2))
+	w.Expect(cutOff.stdout).To(ContainSubstring("serviceaccount/node-manager"))
+
+	finished := lines(w.install("--with-nodegroup-crd"))
+	w.Expect(finished[:len(finished)-1]).To(HaveEach(ContainSubstring(" unchanged")))
+	w.Expect(finished[len(finished)-1]).To(HavePrefix("deployment.apps/node-manager created"))
+	w.Expect(w.storedSettings()).To(Equal(stored))
+	crd, err := w.Dynamic.Resource(kinds.CRDs).Get(w.ctx, kinds.NodeGroup.CRDName(), metav1.GetOptions{})
+	w.Expect(err).NotTo(HaveOccurred())
+	w.Expect(crd.GetManagedFields()).NotTo(ContainElement(HaveField("Manager", apply.FieldManager)))
+
+	w.Expect(w.install("--set", "fleet.detail=Summary")).To(ContainSubstring("configmap/node-manager configured"))
+	w.Expect(w.storedSettings()).To(MatchYAML("{mcmEmergencyBrake: true, fleet: {detail: Summary}}"))
+}
+
+func TestTheApplierFindsAKindThatItHasJustDefined(t *testing.T) {
+	w := newBareWorld(t)
+	applier, err := apply.New(w.Config)
+	w.Expect(err).NotTo(HaveOccurred())
+	objects := []*unstructured.Unstructured{
+		fixture.Parse(fixture.Object("example.com/v1", "Goose", "farm", "g", "")),
+		fixture.Parse(fixture.CRD(kinds.Kind{Group: "example.com", Name: "Goose", Plural: "geese"}, "v1")),
+		fixture.Parse(fixture.NamespaceObject("farm")),
+	}
+	actions := func(want ...apply.Action) OmegaMatcher {
+		var each []OmegaMatcher
+		for _, action := range want {
+			each = append(each, HaveField("Action", action))
+		}
+		return HaveExactElements(each)
+	}
+	w.Expect(applier.Apply(w.ctx, objects, apply.Options{})).To(actions(apply.Created, apply.Created, apply.Created))
+	objects[0].SetLabels(map[string]string{"a": "b"})
+	w.Expect(applier.Apply(w.ctx, objects, apply.Options{})).To(actions(apply.Unchanged, apply.Unchanged, apply.Configured))
+	w.Expect(applier.Delete(w.ctx, objects, false)).To(actions(apply.Deleted, apply.Kept, apply.Kept))
+}
