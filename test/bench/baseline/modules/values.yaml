@@ -1,0 +1,1 @@
+baselineEnabled: true
