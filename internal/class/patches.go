@@ -93,8 +93,8 @@ type Selector struct {
 	APIVersion     string `json:"apiVersion"`
 	Kind           string `json:"kind"`
 	MatchResources struct {
-		ControlPlane           bool       `json:"controlPlane"`
-		InfrastructureCluster  bool       `json:"infrastructureCluster"`
+		ControlPlane           bool        `json:"controlPlane"`
+		InfrastructureCluster  bool        `json:"infrastructureCluster"`
 		MachineDeploymentClass WorkerNames `json:"machineDeploymentClass"`
 		MachinePoolClass       WorkerNames `json:"machinePoolClass"`
 	} `json:"matchResources"`

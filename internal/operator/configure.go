@@ -20,7 +20,7 @@ import (
 
 // helmHistory is short because every upgrade decodes each stored revision
 // several times, and a rollback would be undone by the next run anyway.
-const helmHistory = 3
+const helmHistory = 2
 
 // configureRuntime sets the globals and the environment that addon-operator and
 // Helm read, and puts all their files in workDir.
@@ -45,6 +45,7 @@ func configureRuntime(options Options, workDir string) (*log.Logger, error) {
 	addonmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 
 	_, err = chart.Export(app.ModulesDir, options.Templates)
+	err = errors.Join(err, trustLongLists(filepath.Join(app.ModulesDir, chart.ModuleDir)))
 	if err := errors.Join(err, os.Mkdir(app.GlobalHooksDir, 0o700), options.Target.WriteKubeconfig(shellapp.KubeConfig)); err != nil {
 		return nil, err
 	}

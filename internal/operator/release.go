@@ -13,6 +13,7 @@ import (
 	"sort"
 	"strings"
 
+	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
@@ -27,12 +28,7 @@ import (
 // adoptUnfinishedObjects adds what a failed or interrupted upgrade has created.
 // Helm would never delete it: an MCM would run on after its last machine.
 func (o *operator) adoptUnfinishedObjects() error {
-	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
-	defer cancel()
-	unfinished, err := o.client.CoreV1().Secrets(o.Namespace).List(ctx, metav1.ListOptions{
-		LabelSelector: "owner=helm,name=" + chart.Name + ",status in (failed,pending-upgrade)",
-	})
-	if err != nil || len(unfinished.Items) == 0 {
+	if last, err := o.lastRevision(); err != nil || last.number == 0 || last.status == release.StatusDeployed.String() {
 		return err
 	}
 	last, err := o.releases().Last(chart.Name)
@@ -41,7 +37,7 @@ func (o *operator) adoptUnfinishedObjects() error {
 	}
 	_, err = o.editDeployed(func(documents []document) []document {
 		for _, added := range documentsOf(last.Manifest) {
-			if !slices.ContainsFunc(documents, func(d document) bool { return d.ref() == added.ref() }) && o.isOurs(ctx, added) {
+			if !slices.ContainsFunc(documents, func(d document) bool { return d.ref() == added.ref() }) && o.isOurs(added) {
 				documents = append(documents, added)
 			}
 		}
@@ -51,8 +47,8 @@ func (o *operator) adoptUnfinishedObjects() error {
 }
 
 // isOurs keeps Helm from deleting an object of the same name that it never made.
-func (o *operator) isOurs(ctx context.Context, d document) bool {
-	live, err := getMetadata(ctx, o.runtimeClient, d.APIVersion, d.Kind, cmp.Or(d.Namespace, o.Namespace), d.Name)
+func (o *operator) isOurs(d document) bool {
+	live, err := getMetadata(context.Background(), o.runtimeClient, d.APIVersion, d.Kind, cmp.Or(d.Namespace, o.Namespace), d.Name)
 	return err == nil && live.Annotations["meta.helm.sh/release-name"] == chart.Name && live.Annotations["meta.helm.sh/release-namespace"] == o.Namespace
 }
 

@@ -8,14 +8,13 @@ import (
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/nodemanager/node-manager/internal/kinds"
 )
 
 // follow keeps the cache's copy of a kind current until ctx ends. One stream
 // reads the CRD, and starts and stops a second that reads the objects.
-func follow(ctx context.Context, client dynamic.Interface, cache *Cache, kind kinds.Kind) {
+func follow(ctx context.Context, client client, cache *Cache, kind kinds.Kind) {
 	objects := &objectSink{cache: cache, kind: kind, logger: cache.logger.With(slog.String("kind", kind.String()))}
 	crd := &crdSink{objects: objects, attach: func(version string) (detach func()) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -23,12 +22,13 @@ func follow(ctx context.Context, client dynamic.Interface, cache *Cache, kind ki
 		objects.version = version
 		go func() {
 			defer close(done)
-			stream{resource: client.Resource(kind.Resource(version)), sink: objects}.run(ctx)
+			stream{client: client, resource: kind.Resource(version), sink: objects}.run(ctx)
 		}()
 		return func() { cancel(); <-done }
 	}}
 	stream{
-		resource:      client.Resource(kinds.CRDs),
+		client:        client,
+		resource:      kinds.CRDs,
 		fieldSelector: fields.OneTermEqualSelector("metadata.name", kind.CRDName()).String(),
 		sink:          crd,
 	}.run(ctx)

@@ -16,7 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/nodemanager/node-manager/internal/cluster"
 	"github.com/nodemanager/node-manager/internal/kinds"
@@ -31,7 +30,7 @@ var theCluster = sync.OnceValues(func() (Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := dynamic.NewForConfig(config)
+	client, err := newClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +47,7 @@ var theCluster = sync.OnceValues(func() (Source, error) {
 
 // live is the Source of hooks that run in addon-operator.
 type live struct {
-	client dynamic.Interface
+	client client
 	logger *log.Logger
 	cache  *Cache
 	bells  map[*Hook]*bell

@@ -4,16 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/json"
 
 	"github.com/nodemanager/node-manager/internal/cluster"
 )
@@ -41,10 +45,22 @@ type sink interface {
 	broken(err error)
 }
 
+// client is one connection, with and without decoding.
+type client struct {
+	dynamic.Interface
+	raw rest.Interface
+}
+
+func newClient(config *rest.Config) (client, error) {
+	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+	return client{dynamic.New(raw), raw}, err
+}
+
 // stream keeps a sink equal to a collection. Unlike client-go's reflector it
 // says when it has lost touch, and never holds more than a page of objects.
 type stream struct {
-	resource      dynamic.ResourceInterface
+	client        client
+	resource      schema.GroupVersionResource
 	fieldSelector string
 	sink          sink
 }
@@ -77,29 +93,25 @@ func (s stream) run(ctx context.Context) {
 func (s stream) listAndWatch(ctx context.Context) (synced bool, err error) {
 	add, commit := s.sink.list()
 	progress, stop := s.complainIfSlow()
-	version, err := cluster.List(ctx, s.resource, s.fieldSelector, func(page []unstructured.Unstructured) {
+	version, err := cluster.List(ctx, s.client.Resource(s.resource), s.fieldSelector, func(page []unstructured.Unstructured) {
 		for i := range page {
 			add(&page[i])
 		}
 		progress()
 	})
-	// The list counts only once the watch is open too, or a missing right to
-	// watch would show as a kind that comes and goes.
-	var watcher apiwatch.Interface
-	if err == nil {
-		watcher, err = s.open(ctx, version)
-	}
-	stop()
-	if err != nil {
-		return false, err
-	}
-	commit()
+	defer stop()
 	for err == nil {
-		if version, err = s.follow(watcher, version); err == nil {
-			watcher, err = s.open(ctx, version)
-		}
+		version, err = s.watch(ctx, version, func() {
+			// The list counts only once the watch is open too, or a missing right to
+			// watch would show as a kind that comes and goes.
+			if !synced {
+				stop()
+				commit()
+				synced = true
+			}
+		})
 	}
-	return true, err
+	return synced, err
 }
 
 // complainIfSlow reports the stream broken while the API server keeps it
@@ -122,48 +134,48 @@ func (s stream) complainIfSlow() (progress, stop func()) {
 	}
 }
 
-func (s stream) open(ctx context.Context, version string) (apiwatch.Interface, error) {
+// watch asks for the bare events. client-go's watcher would parse each of them
+// several times over, which is most of what a write that changes nothing costs.
+func (s stream) watch(ctx context.Context, version string, opened func()) (string, error) {
 	// The deadline ends a watch that the server, or the network, has forgotten.
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime+patience)
-	watcher, err := s.resource.Watch(ctx, metav1.ListOptions{
-		FieldSelector:       s.fieldSelector,
-		ResourceVersion:     version,
-		AllowWatchBookmarks: true,
-		TimeoutSeconds:      ptr.To(int64(watchLifetime / time.Second)),
-	})
+	defer cancel()
+	events, err := s.client.raw.Get().AbsPath("/apis", s.resource.Group, s.resource.Version, s.resource.Resource).
+		SpecificallyVersionedParams(&metav1.ListOptions{
+			Watch:               true,
+			FieldSelector:       s.fieldSelector,
+			ResourceVersion:     version,
+			AllowWatchBookmarks: true,
+			TimeoutSeconds:      ptr.To(int64(watchLifetime / time.Second)),
+		}, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
 	if err != nil {
-		cancel()
-		return nil, err
+		return "", err
 	}
-	return cancelOnStop{watcher, cancel}, nil
-}
-
-type cancelOnStop struct {
-	apiwatch.Interface
-	cancel context.CancelFunc
-}
-
-func (w cancelOnStop) Stop() {
-	w.Interface.Stop()
-	w.cancel()
+	defer events.Close()
+	opened()
+	return s.follow(events, version)
 }
 
 // follow returns the version to go on from when the watch has run its course.
-func (s stream) follow(watcher apiwatch.Interface, version string) (string, error) {
-	defer watcher.Stop()
-	began := time.Now()
-	for event := range watcher.ResultChan() {
-		obj, ok := event.Object.(*unstructured.Unstructured)
-		if event.Type == apiwatch.Error || !ok {
-			return "", apierrors.FromObject(event.Object)
+func (s stream) follow(events io.Reader, version string) (string, error) {
+	began, decoder := time.Now(), json.NewDecoderCaseSensitivePreserveInts(events)
+	for {
+		var event struct {
+			Type   apiwatch.EventType `json:"type"`
+			Object map[string]any     `json:"object"`
+		}
+		if err := decoder.Decode(&event); errors.Is(err, io.EOF) && time.Since(began) >= time.Second {
+			return version, nil
+		} else if err != nil {
+			return "", fmt.Errorf("the watch was cut off: %w", err)
+		}
+		obj := &unstructured.Unstructured{Object: event.Object}
+		if event.Type == apiwatch.Error {
+			return "", apierrors.FromObject(obj)
 		}
 		if event.Type != apiwatch.Bookmark {
 			s.sink.update(obj, event.Type == apiwatch.Deleted)
 		}
 		version = obj.GetResourceVersion()
 	}
-	if lasted := time.Since(began); lasted < time.Second || lasted >= watchLifetime+patience-time.Second {
-		return "", errors.New("the watch was cut off")
-	}
-	return version, nil
 }

@@ -69,9 +69,10 @@ func (c contestant) measure(ctx context.Context, server *testenv.Server, fleet s
 	steps := []step{{"a flag change", &f.flag, 9, t.flagChangeAtRest}}
 	if fleet != small {
 		steps = []step{
+			// First, so that the rest find Helm's history full, as it is in production.
+			{"a flag change while pools keep changing", &f.flag, 7, t.flagChangeInChurn},
 			{"one status change", &f.change, 5, t.statusChange},
 			{"500 writes that change nothing derived", &f.noiseCPU, 3, t.noise},
-			{"a flag change while pools keep changing", &f.flag, 7, t.flagChangeInChurn},
 			{"peak memory", &f.peak, 1, func(context.Context, int) (float64, error) { return peakMiB(t.pid) }},
 		}
 	}

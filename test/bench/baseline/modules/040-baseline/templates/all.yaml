@@ -1,4 +1,4 @@
-{{- /* Of each condition it renders the type and status: the whole lists would not fit a ConfigMap. */}}
+{{- /* Of each condition it renders the type, status and reason: the whole lists would not fit a ConfigMap. */}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -8,7 +8,7 @@ data:
     {{- range .Values.baseline.pools }}
     {{ .metadata.namespace }}/{{ .metadata.name }} {{ .spec.replicas }}
     {{- with .status }} {{ .replicas }} {{ .readyReplicas }} {{ .availableReplicas }} {{ .upToDateReplicas }}
-    {{- range .conditions }} {{ .type }}={{ .status }}{{ end }}
+    {{- range .conditions }} {{ .type }}={{ .status }}/{{ .reason }}{{ end }}
     {{- end }}
     {{- end }}
 {{- if .Values.baseline.machineControllerManagerEnabled }}
