@@ -35,6 +35,7 @@ func savedAs(t *testing.T, text string) map[string]string {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return map[string]string{
 		"CRLF":                 crlf,
+		"CR":                   strings.ReplaceAll(text, "\n", "\r"),
 		"a byte-order mark":    "\ufeff" + text,
 		"PowerShell's UTF-16":  utf16,
 		"no final newline":     strings.TrimSuffix(text, "\n"),
@@ -95,6 +96,11 @@ func TestOfTwoCopiesThatDifferTheLastWins(t *testing.T) {
 	result := run("", "values", "-f", first, "-f", last)
 	g.Expect(result.stdout).To(Equal(run(poolA, "values", "-f", "-").stdout))
 	g.Expect(result.stderr).To(MatchRegexp(`^warning: .*last.yaml: .*/a: differs from an earlier copy in .*first.yaml`))
+}
+
+func TestAKindInTheWrongCaseIsNotPassedOverInSilence(t *testing.T) {
+	result := run(fixture.With(poolA, "kind: machinedeployment"), "values", "-f", "-")
+	NewWithT(t).Expect(result.stderr).To(HaveSuffix("did you mean MachineDeployment.cluster.x-k8s.io?\n"))
 }
 
 // FuzzCommands drives every reader, through the hooks and through status.

@@ -34,6 +34,9 @@ func decodeAll(data []byte, newDecoder func(io.Reader) decoder) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
+	// YAML takes a lone CR for a line break, but the decoder would not split there,
+	// and would drop every document after the first.
+	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	if err := checkAliases(data); err != nil {
 		return nil, err
 	}

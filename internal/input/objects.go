@@ -78,6 +78,11 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 	}
 	defaultNamespace(obj)
 	ref := object.RefOf(obj)
+	for _, kind := range kinds.All {
+		if ref.GroupKind() != kind.GroupKind() && strings.EqualFold(ref.Kind, kind.Name) && strings.EqualFold(ref.Group, kind.Group) {
+			s.warn("%s: ignored %s; did you mean %s?", file, ref, kind)
+		}
+	}
 	position, seen := s.positions[ref]
 	if !seen || ref.Name == "" {
 		s.positions[ref] = len(s.Objects)

@@ -21,8 +21,8 @@ import (
 
 // resources are set from docs/performance.md.
 var resources = corev1.ResourceRequirements{
-	Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("384Mi")},
-	Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1536Mi")},
+	Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("448Mi")},
+	Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("2Gi")},
 }
 
 // deployment leaves the number of replicas alone, so that kubectl scale lasts.
