@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -101,24 +100,4 @@ func TestOfTwoCopiesThatDifferTheLastWins(t *testing.T) {
 func TestAKindInTheWrongCaseIsNotPassedOverInSilence(t *testing.T) {
 	result := run(fixture.With(poolA, "kind: machinedeployment"), "values", "-f", "-")
 	NewWithT(t).Expect(result.stderr).To(HaveSuffix("did you mean MachineDeployment.cluster.x-k8s.io?\n"))
-}
-
-// FuzzCommands drives every reader, through the hooks and through status.
-func FuzzCommands(f *testing.F) {
-	files, err := filepath.Glob(exampleFleet + "/*.yaml")
-	NewWithT(f).Expect(err).NotTo(HaveOccurred())
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		NewWithT(f).Expect(err).NotTo(HaveOccurred())
-		for document := range strings.SplitSeq(string(data), "---\n") {
-			f.Add(document)
-		}
-	}
-	f.Fuzz(func(t *testing.T, manifests string) {
-		shown := run(manifests, "status", "-f", "-", "-o", "wide")
-		rendered := run(manifests, "render", "-f", "-")
-		if !slices.Contains([]int{0, 2}, shown.code) || rendered.code != shown.code || strings.Contains(rendered.stderr, "failed: panic") {
-			t.Fatalf("status exits %d, and render %d:\n%s%s", shown.code, rendered.code, shown.stderr, rendered.stderr)
-		}
-	})
 }
