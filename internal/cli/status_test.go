@@ -83,7 +83,8 @@ status: {observedGeneration: 1, phase: Running, replicas: 2, upToDateReplicas: 2
 
 func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	const odd = `"a\e[2J\r\a\x9b\u202eb"`
-	objects := fixture.With(fixture.MCMPool("p", 1, 0), "status: {conditions: [{type: ReplicaFailure, status: 'True', reason: "+odd+", message: "+odd+"}]}") +
+	// Such text is written as JSON, and a stream that opens with JSON is read as JSON throughout.
+	objects := "---\n" + fixture.With(fixture.MCMPool("p", 1, 0), "status: {conditions: [{type: ReplicaFailure, status: 'True', reason: "+odd+", message: "+odd+"}]}") +
 		fixture.With(fixture.Machine("m", "", ""), "{metadata: {name: "+odd+"}, status: "+odd+"}") +
 		fixture.Object(fixture.V1beta2, "ClusterClass", "a", "c", "spec: {"+odd+": 1, patches: [{name: "+odd+"}], variables: [{name: "+odd+"}]}")
 	for _, command := range []string{

@@ -37,7 +37,7 @@ func JSON(value any) ([]byte, error) {
 		return nil, err
 	}
 	for _, r := range plain.String() {
-		if r == '\n' || unicode.IsPrint(r) || utf16.RuneLen(r) == 2 {
+		if printable(r) || utf16.RuneLen(r) == 2 {
 			escaped.WriteRune(r)
 		} else {
 			fmt.Fprintf(&escaped, `\u%04x`, r)
@@ -52,8 +52,15 @@ func YAML(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return yaml.JSONToYAML(encoded)
+	converted, err := yaml.JSONToYAML(encoded)
+	// The encoder cannot be told to escape what reverses or hides text. JSON is YAML too.
+	if bytes.ContainsFunc(converted, func(r rune) bool { return !printable(r) }) {
+		return encoded, nil
+	}
+	return converted, err
 }
+
+func printable(r rune) bool { return r == '\n' || unicode.IsPrint(r) }
 
 // Count is "1 pool" or "2 pools".
 func Count(n int, singular, plural string) string {
