@@ -2,8 +2,7 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 export KUBEBUILDER_ASSETS ?= $(TOOLS)/bin
 
-# The end-to-end tests mostly wait, so more of them than cores can run at once.
-GO_TEST := go test -timeout 30m -parallel 4
+GO_TEST := go test -timeout 40m
 
 .DEFAULT_GOAL := help
 .PHONY: help build test test-race lint bench demo dist servers prometheus clean

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -44,6 +45,11 @@ func run(m *testing.M) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(binDir)) }()
 	if binary, err = testenv.Build(context.Background(), binDir, "cmd/node-manager", buildFlags...); err != nil {
+		return err
+	}
+	// These tests mostly wait, so two cores can run four, and more than four servers
+	// would strain a laptop. It is set here because Ginkgo refuses go test -parallel.
+	if err := flag.Set("test.parallel", "4"); err != nil {
 		return err
 	}
 	m.Run()
