@@ -28,7 +28,7 @@ type contestant struct {
 	launch        func() (*testenv.Process, error)
 }
 
-type figures struct{ startUp, change, noiseCPU, flag, peak samples }
+type figures struct{ startUp, firstChange, change, noiseCPU, flag, peak samples }
 
 // trial is one life of one contestant. No other operator runs beside it.
 type trial struct {
@@ -69,7 +69,8 @@ func (c contestant) measure(ctx context.Context, server *testenv.Server, fleet s
 	steps := []step{{"a flag change", &f.flag, 9, t.flagChangeAtRest}}
 	if fleet != small {
 		steps = []step{
-			// First, so that the rest find Helm's history full, as it is in production.
+			{"one status change after start-up", &f.firstChange, 5, t.statusChange},
+			// This fills Helm's history, which makes every later upgrade slower.
 			{"a flag change while pools keep changing", &f.flag, 7, t.flagChangeInChurn},
 			{"one status change", &f.change, 5, t.statusChange},
 			{"500 writes that change nothing derived", &f.noiseCPU, 3, t.noise},

@@ -88,7 +88,8 @@ func measureLive(ctx context.Context, dir, oursProgram, baselineProgram string) 
 	}
 	oursSmall, baseSmall, pools, summed, base := results[0], results[1], results[2], results[3], results[4]
 	return []row{
-		{"one status change, until it is rendered (s)", pools.change, base.change, 0.5},
+		{"one status change, until it is rendered (s)", pools.firstChange, base.firstChange, 0.5},
+		{"the same once Helm's history is full (s)", pools.change, base.change, 0.5},
 		{"peak resident memory (MiB)", pools.peak, base.peak, 0.6},
 		{"CPU for 500 writes that change nothing derived (s)", pools.noiseCPU, base.noiseCPU, 0.05},
 		{"a flag change until MCM is deployed, small fleet (s)", oursSmall.flag, baseSmall.flag, 2},
