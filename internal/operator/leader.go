@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	addonoperator "github.com/flant/addon-operator/pkg/addon-operator"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/leaderelection"
@@ -22,7 +23,7 @@ var errLostLease = errors.New("lost the Lease, so another operator may be at wor
 
 // workAsLeader waits for the Lease, then works until ctx ends. If it loses the
 // Lease it returns at once, for the process to exit: Helm cannot be interrupted.
-func (o *operator) workAsLeader(ctx context.Context) error {
+func (o *operator) workAsLeader(ctx context.Context, runtime *addonoperator.AddonOperator) error {
 	host, err := os.Hostname()
 	if err != nil {
 		return err
@@ -60,7 +61,7 @@ func (o *operator) workAsLeader(ctx context.Context) error {
 	}
 
 	worked := make(chan error, 1)
-	go func() { worked <- o.work(ctx) }()
+	go func() { worked <- o.work(ctx, runtime) }()
 	select {
 	case <-ended:
 		return errLostLease

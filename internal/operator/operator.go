@@ -48,7 +48,7 @@ type operator struct {
 	Options
 	logger *log.Logger
 	client kubernetes.Interface
-	// runtimeClient finds kinds by discovery. It is set once the work begins.
+	// runtimeClient finds kinds by discovery. setUpRuntime sets it.
 	runtimeClient *kubeclient.Client
 	queues        *queueWatch
 	hookMetrics   *wholeBatches
@@ -111,30 +111,41 @@ func (o *operator) prepareAndWork(ctx context.Context) error {
 	if err := o.retry(ctx, "Cannot read or create the settings ConfigMap", o.ensureSettings); err != nil {
 		return err
 	}
-	if o.LeaderElect {
-		return o.workAsLeader(ctx)
+	// Before the election: setting up writes client-go's global metrics and scheme,
+	// which renewing the Lease reads.
+	runtime, err := o.setUpRuntime(ctx)
+	if err != nil {
+		return err
 	}
-	return o.work(ctx)
+	if o.LeaderElect {
+		return o.workAsLeader(ctx, runtime)
+	}
+	return o.work(ctx, runtime)
 }
 
-// work runs addon-operator until ctx ends.
-func (o *operator) work(ctx context.Context) error {
+// setUpRuntime changes nothing in the cluster, so a standby can do it too.
+func (o *operator) setUpRuntime(ctx context.Context) (*addonoperator.AddonOperator, error) {
 	runtime := addonoperator.NewAddonOperator(ctx, o.queues, o.hookMetrics, addonoperator.WithLogger(o.logger.Named("addon-operator")))
 	// From zero, or increase() would miss the first failure.
 	o.queues.CounterAdd(addonmetrics.ModuleRunErrorsTotal, 0, map[string]string{"module": chart.Name})
 	o.runtimeClient = runtime.KubeClient()
 	backend, err := o.newSettingsBackend()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	runtime.SetupKubeConfigManager(backend)
 	if err := runtime.Setup(); err != nil {
-		return err
+		return nil, err
 	}
 	o.guardHelm(runtime.Helm)
 	runtime.HelmResourcesManager = newPresence(ctx, runtime.HelmResourcesManager, o.logger)
 	// Again, so that the module manager takes the monitor above.
 	runtime.SetupModuleManager(app.ModulesDir, app.GlobalHooksDir, shellapp.TempDir)
+	return runtime, nil
+}
+
+// work runs addon-operator until ctx ends.
+func (o *operator) work(ctx context.Context, runtime *addonoperator.AddonOperator) error {
 	if err := runtime.Start(ctx); err != nil {
 		return err
 	}
