@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"regexp"
 	"strings"
 	"time"
 
@@ -33,15 +34,19 @@ func (w *world) adopt(process *testenv.Process, err error) operator {
 	return operator{process, w}
 }
 
+// runtimeFrame matches addon-operator and shell-operator, and the router that only
+// they use: their StartAPIServer adds a route after it has begun to serve.
+var runtimeFrame = regexp.MustCompile(`github\.com/(flant|go-chi)/`)
+
 // ownRaces returns the race detector's reports, less those in which both
-// accesses are made by addon-operator or shell-operator, which has known ones.
+// accesses are made by the runtime, which has known ones.
 func ownRaces(log string) []string {
 	var races []string
 	for _, report := range strings.Split(log, "WARNING: DATA RACE\n")[1:] {
 		accesses := strings.SplitN(report, "\n\n", 3)[:2]
 		for _, access := range accesses {
-			ours, runtime := strings.Index(access, testenv.Module), strings.Index(access, "github.com/flant/")
-			if runtime < 0 || ours >= 0 && ours < runtime {
+			ours, runtime := strings.Index(access, testenv.Module), runtimeFrame.FindStringIndex(access)
+			if runtime == nil || ours >= 0 && ours < runtime[0] {
 				races = append(races, strings.Join(accesses, "\n\n"))
 				break
 			}
