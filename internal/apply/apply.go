@@ -6,7 +6,9 @@ import (
 	"reflect"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -34,7 +36,7 @@ func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructure
 			changes = append(changes, Change{Object: ref, Action: action})
 		}
 		if order.RefOf(batch[0]).Rank() == order.Definitions {
-			if err := a.awaitEstablished(ctx, batch); err != nil {
+			if err := a.awaitServed(ctx, batch); err != nil {
 				return changes, err
 			}
 		}
@@ -81,20 +83,40 @@ func content(obj *unstructured.Unstructured) map[string]any {
 	return obj.Object
 }
 
-func (a *Applier) awaitEstablished(ctx context.Context, crds []*unstructured.Unstructured) error {
+func (a *Applier) awaitServed(ctx context.Context, crds []*unstructured.Unstructured) error {
 	for _, crd := range crds {
 		ref := order.RefOf(crd)
 		err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-			current, err := a.Get(ctx, ref)
-			if current == nil {
-				return false, err
-			}
-			read, err := kinds.ReadCRD(current)
-			return read.Established(), err
+			return a.served(ctx, ref)
 		})
 		if err != nil {
 			return failure(ref, fmt.Errorf("not established: %w", err))
 		}
 	}
 	return nil
+}
+
+// served reports whether the CRD's objects can be applied. Discovery lists a kind
+// a moment after its CRD is established.
+func (a *Applier) served(ctx context.Context, ref order.Ref) (bool, error) {
+	current, err := a.Get(ctx, ref)
+	if current == nil {
+		return false, err
+	}
+	crd, err := kinds.ReadCRD(current)
+	if err != nil || !crd.Established() {
+		return false, err
+	}
+	for _, version := range crd.Spec.Versions {
+		if !version.Served {
+			continue
+		}
+		_, err := a.Resource(schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind})
+		if apierrors.IsNotFound(err) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }

@@ -17,6 +17,10 @@ var CRDs = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "
 // CRD is the part of a CustomResourceDefinition that says how it is served.
 type CRD struct {
 	Spec struct {
+		Group string `json:"group"`
+		Names struct {
+			Kind string `json:"kind"`
+		} `json:"names"`
 		Versions []struct {
 			Name    string `json:"name"`
 			Served  bool   `json:"served"`

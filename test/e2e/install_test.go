@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 
 	"github.com/nodemanager/node-manager/internal/apply"
 	"github.com/nodemanager/node-manager/internal/kinds"
@@ -155,9 +157,29 @@ func TestAnInstallThatLacksARightIsFinishedByTheNext(t *testing.T) {
 	w.Expect(w.storedSettings()).To(MatchYAML("{mcmEmergencyBrake: true, fleet: {detail: Summary}}"))
 }
 
+// laggingDiscovery answers the first questions about a new group as the API server
+// does between establishing a CRD and listing it.
+type laggingDiscovery struct {
+	http.RoundTripper
+	path string
+	lag  int
+}
+
+func (d *laggingDiscovery) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Path != d.path || d.lag == 0 {
+		return d.RoundTripper.RoundTrip(request)
+	}
+	d.lag--
+	return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody, Request: request}, nil
+}
+
 func TestTheApplierFindsAKindThatItHasJustDefined(t *testing.T) {
 	w := newBareWorld(t)
-	applier, err := apply.New(w.Config)
+	config := rest.CopyConfig(w.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return &laggingDiscovery{RoundTripper: next, path: "/apis/example.com/v1", lag: 3}
+	})
+	applier, err := apply.New(config)
 	w.Expect(err).NotTo(HaveOccurred())
 	objects := []*unstructured.Unstructured{
 		fixture.Parse(fixture.Object("example.com/v1", "Goose", "farm", "g", "")),
