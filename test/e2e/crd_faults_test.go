@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -91,20 +92,30 @@ func TestACRDGoesAndComesBack(t *testing.T) {
 
 // More than a page of pools, so that some go between the pages of a list.
 func TestWhatIsDeletedDuringAnAttachDoesNotLinger(t *testing.T) {
-	const pools = 700
+	const pools, perAttach = 700, 50
 	pool := fixture.CAPIPool("doomed", 1, 1)
 	w := newWorld(t, cloudGroup+fixture.CAPIPool("stays", 1, 1))
 	w.Expect(w.Create(w.ctx, fixture.Copies(pool, pools))).To(Succeed())
 	op := w.start()
 	check := w.guard(1)
 
+	storages := []struct{ crd, version string }{{olderStored, "v1beta1"}, {newerStored, "v1beta2"}}
 	deleted := 0
 	w.Expect(testenv.Each(fixture.Copies(pool, pools), func(obj *unstructured.Unstructured) error {
-		if deleted%50 == 0 {
-			w.apply([]string{olderStored, newerStored}[deleted/50%2])
+		storage := storages[deleted/perAttach%len(storages)]
+		if deleted%perAttach == 0 {
+			w.apply(storage.crd)
+		}
+		if err := w.Resource(obj).Delete(w.ctx, obj.GetName(), metav1.DeleteOptions{}); err != nil {
+			return err
 		}
 		deleted++
-		return w.Resource(obj).Delete(w.ctx, obj.GetName(), metav1.DeleteOptions{})
+		// The next attach would cancel this one, or wipe out what it left behind.
+		if deleted%perAttach == 0 {
+			op.awaitKind(capiKind, "Synced", storage.version)
+			w.awaitPublished("totals.pools", strconv.Itoa(pools-deleted+1))
+		}
+		return nil
 	})).To(Succeed())
 
 	w.awaitPublished("pools.#.name", `["stays"]`)
