@@ -2,7 +2,8 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 export KUBEBUILDER_ASSETS ?= $(TOOLS)/bin
 
-GO_TEST := go test -timeout 40m
+# lint runs all of go vet. The part that go test runs would analyse every dependency again.
+GO_TEST := go test -vet=off -timeout 40m
 
 .DEFAULT_GOAL := help
 .PHONY: help build test test-race lint bench demo dist servers prometheus clean
@@ -19,9 +20,10 @@ test: servers prometheus ## Run every test, fetching the programs that they need
 test-race: servers prometheus ## The same under the race detector
 	$(GO_TEST) -race ./...
 
+# From cold, go vet compiles every dependency, which GOGC makes a quarter faster.
 lint: ## Run golangci-lint, go vet and helm lint
 	hack/tools.sh golangci-lint helm
-	go vet ./...
+	GOGC=300 go vet ./...
 	golangci-lint run
 	go run ./cmd/node-manager values -f examples/fleet --settings examples/settings.yaml --set monitoring.enabled=Always > $(TOOLS)/values.yaml
 	helm lint --strict --quiet .
