@@ -20,7 +20,7 @@ test: servers prometheus ## Run every test, fetching the programs that they need
 test-race: servers prometheus ## The same under the race detector
 	$(GO_TEST) -race ./...
 
-# From cold, go vet compiles every dependency, which GOGC makes a quarter faster.
+# From cold, go vet compiles every dependency. GOGC saves about a fifth of that CPU time.
 lint: ## Run golangci-lint, go vet and helm lint
 	hack/tools.sh golangci-lint helm
 	GOGC=300 go vet ./...
