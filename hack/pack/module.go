@@ -92,7 +92,7 @@ func writeModule(hook, dir string) error {
 	)
 }
 
-var channels = []string{"alpha", "beta", "early-access", "stable", "rock-solid"}
+var channels = []string{"alpha", "beta", "early-access", "stable", "rock-solid", "lts"}
 
 // pushModule sets the channel after the images that it points to.
 func pushModule(dir, repository, channel string) error {

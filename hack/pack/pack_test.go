@@ -81,6 +81,7 @@ func TestTheModuleComesBackFromARegistryAsDeckhouseLooksForIt(t *testing.T) {
 	defer server.Close()
 	source := strings.TrimPrefix(server.URL, "http://") + "/modules"
 	g.Expect(run([]string{"push", dist, source, "nightly"})).To(MatchError(ContainSubstring("rock-solid")))
+	g.Expect(run([]string{"push", dist, source, "lts"})).To(Succeed())
 	g.Expect(run([]string{"push", dist, source, "stable"})).To(Succeed())
 	pull := func(tag string) (map[string]string, []string) {
 		ref, err := name.ParseReference(source + tag)
