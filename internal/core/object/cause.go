@@ -54,13 +54,30 @@ func Message(parts ...string) string {
 // the zero time. The field may have changed earlier, and never later. kubectl leaves
 // the managed fields out of a dump.
 func LastWritten(obj *unstructured.Unstructured, field string) (last time.Time) {
+	for _, owner := range ownersOf(obj, field) {
+		if written := Time(owner["time"]); written.After(last) {
+			last = written
+		}
+	}
+	return last
+}
+
+// Applied reports whether that manager's last server-side apply had a field of the spec that it still owns.
+func Applied(obj *unstructured.Unstructured, manager, field string) bool {
+	return slices.ContainsFunc(ownersOf(obj, field), func(owner map[string]any) bool {
+		return owner["manager"] == manager && owner["operation"] == "Apply"
+	})
+}
+
+// ownersOf returns the entries of the managed fields that have a field of the spec.
+func ownersOf(obj *unstructured.Unstructured, field string) (owners []map[string]any) {
 	entries, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
 	list, _ := entries.([]any)
 	for _, entry := range list {
 		fields, _ := entry.(map[string]any)
-		if _, owns, _ := unstructured.NestedFieldNoCopy(fields, "fieldsV1", "f:spec", "f:"+field); owns && Time(fields["time"]).After(last) {
-			last = Time(fields["time"])
+		if _, owns, _ := unstructured.NestedFieldNoCopy(fields, "fieldsV1", "f:spec", "f:"+field); owns {
+			owners = append(owners, fields)
 		}
 	}
-	return last
+	return owners
 }

@@ -167,6 +167,9 @@ func is[T any](value any) bool {
 	return ok
 }
 
+// FieldsOf returns the JSON names of a struct's fields, in order.
+func FieldsOf[T any]() []string { return slices.Sorted(maps.Keys(jsonFields(reflect.TypeFor[T]()))) }
+
 func jsonFields(t reflect.Type) map[string]reflect.Type {
 	if t.Kind() != reflect.Struct {
 		return nil

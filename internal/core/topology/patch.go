@@ -10,6 +10,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // Step is one thing that a patch did to a template, or failed to do.
@@ -105,6 +106,9 @@ func (p *patcher) apply(at string, patch *class.JSONPatch) {
 		value, step.Err = lookUp(p.variables, *from.Variable)
 	case from.Template != nil:
 		value, step.Err = render(*from.Template, p.variables)
+	}
+	if object.TooDeep(value) {
+		step.Err = fmt.Errorf("its value is nested more than %d levels deep", object.MaxDepth)
 	}
 	if step.Err != nil {
 		return

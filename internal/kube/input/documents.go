@@ -3,6 +3,7 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,19 +15,25 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/nodemanager/node-manager/internal/core/object"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	yamlnodes "gopkg.in/yaml.v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	strictjson "sigs.k8s.io/json"
 )
 
-// Documents decodes a stream of YAML or JSON as kubectl does, and leaves out
-// empty documents. A stream that opens with a brace is JSON.
-func Documents(data []byte) ([]any, error) { return collect(documentsOf(plainText(data), true)) }
+// YAMLDocuments decodes a stream as Helm does, and leaves out empty documents. Of a key that stands
+// twice the last counts, so that a release or settings that were stored so can still be read.
+func YAMLDocuments(data []byte) ([]any, error) {
+	data = plainText(data)
+	return collect(documentsIn(data, yamlStream(data, yaml.YAMLToJSON)))
+}
 
-// YAMLDocuments is Documents for what Helm reads, which is always YAML.
-func YAMLDocuments(data []byte) ([]any, error) { return collect(documentsOf(plainText(data), false)) }
+// Documents decodes a user's file of YAML or JSON, and refuses the slips that kubectl would read as something else.
+func Documents(data []byte) ([]any, error) { return collect(documentsOf(plainText(data))) }
 
 // lazy is a sequence of values that are decoded only as they are taken. It ends with its first
 // error. The items of a long list are one, so that they need never be in memory together.
@@ -82,6 +89,14 @@ const (
 	objectBytes         = 16 << 20
 )
 
+// checkDepth refuses nesting that would make comparing two objects take minutes.
+func checkDepth(document any) error {
+	if object.TooDeep(document) {
+		return fmt.Errorf("it is nested too deeply: the limit is %d levels", object.MaxDepth)
+	}
+	return nil
+}
+
 // longList is the size from which a list is decoded item by item.
 const longList = 1 << 20
 
@@ -129,10 +144,11 @@ func decodeJSON(text []byte) (document any, err error) {
 }
 
 func decodeWhole(text []byte) (document any, err error) {
-	if err = checkSize(values(text), len(text)); err == nil {
-		err = utiljson.Unmarshal(text, &document)
+	if err := checkSize(values(text), len(text)); err != nil {
+		return nil, err
 	}
-	return document, err
+	twice, err := strictjson.UnmarshalStrict(text, &document, strictjson.DisallowDuplicateFields)
+	return document, cmp.Or(err, cmp.Or(twice...), checkDepth(document))
 }
 
 func eachOf[Text ~[]byte](items []Text, decode func([]byte) (any, error)) lazy {
@@ -162,15 +178,33 @@ func plainText(data []byte) []byte {
 }
 
 // documentsOf takes plain text.
-func documentsOf(data []byte, mayBeJSON bool) lazy {
+func documentsOf(data []byte) lazy {
+	if isJSON(data) {
+		return documentsIn(data, jsonStream(data))
+	}
+	return documentsIn(data, yamlStream(data, strictYAML))
+}
+
+// isJSON tells JSON from YAML in flow style, which also opens with a brace. JSON that was cut off is still JSON.
+func isJSON(data []byte) bool {
+	if !utilyaml.IsJSONBuffer(data) {
+		return false
+	}
+	if json.Valid(data) {
+		return true
+	}
+	var err error
+	for stream := json.NewDecoder(bytes.NewReader(data)); err == nil; {
+		err = stream.Decode(&struct{}{})
+	}
+	return !errors.As(err, new(*json.SyntaxError)) || strings.Contains(err.Error(), "max depth")
+}
+
+func documentsIn(data []byte, next func() (any, error)) lazy {
 	return func(yield func(any, error) bool) {
 		if values(data) > fileValues {
 			yield(nil, fmt.Errorf("%w: the limit is 8 million values in a file", errTooLarge))
 			return
-		}
-		next := yamlStream(data)
-		if mayBeJSON && utilyaml.IsJSONBuffer(data) {
-			next = jsonStream(data)
 		}
 		for n := 1; ; n++ {
 			inDocument := func(err error) error { return fmt.Errorf("document %d: %w", n, err) }
@@ -188,7 +222,7 @@ func documentsOf(data []byte, mayBeJSON bool) lazy {
 }
 
 func jsonStream(data []byte) func() (any, error) {
-	stream := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), len(data))
+	stream := json.NewDecoder(bytes.NewReader(data))
 	return func() (any, error) {
 		var raw json.RawMessage
 		if err := stream.Decode(&raw); err != nil {
@@ -198,7 +232,7 @@ func jsonStream(data []byte) func() (any, error) {
 	}
 }
 
-func yamlStream(data []byte) func() (any, error) {
+func yamlStream(data []byte, toJSON func([]byte) ([]byte, error)) func() (any, error) {
 	reader, expanded := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))), 0
 	decode := func(text []byte) (document any, err error) {
 		if err := checkSize(values(text), len(text)); err != nil {
@@ -211,11 +245,11 @@ func yamlStream(data []byte) func() (any, error) {
 		if expanded += sizeWithAliases(text); expanded > Limit {
 			return nil, fmt.Errorf("%w: its YAML aliases expand past %s", errTooLarge, limitText)
 		}
-		encoded, err := yaml.YAMLToJSON(text)
+		encoded, err := toJSON(text)
 		if err == nil {
 			err = utiljson.Unmarshal(encoded, &document)
 		}
-		return document, err
+		return document, cmp.Or(err, checkDepth(document))
 	}
 	done := 0
 	return func() (any, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	yamlnodes "gopkg.in/yaml.v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -31,7 +32,7 @@ func (s *Set) Locate(obj *unstructured.Unstructured, path string) (file string, 
 	if from == nil {
 		return file, 0
 	}
-	best := 0
+	best, earlier := 0, s.ordinals[obj]
 	for _, candidate := range from.index()[obj.GetKind()] {
 		built := len(from.Parts) > 0
 		named := candidate.name == obj.GetName() && (candidate.namespace == "" || candidate.namespace == obj.GetNamespace())
@@ -40,6 +41,9 @@ func (s *Set) Locate(obj *unstructured.Unstructured, path string) (file string, 
 			continue
 		}
 		at, rest := follow(candidate.node, path, candidate.node.Line)
+		if earlier--; !built && earlier < 0 && cmp.Or(candidate.namespace, metav1.NamespaceDefault) == cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) {
+			return candidate.file, at
+		}
 		if score := (len(candidate.name)+1)<<16 - len(rest); score >= best || !built {
 			file, line, best = candidate.file, at, score
 		}

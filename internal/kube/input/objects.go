@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ import (
 // Set holds each object of the input once.
 type Set struct {
 	Objects []*unstructured.Unstructured
-	// Shadowed are the copies in earlier files that differ from the one that counts.
+	// Shadowed are the earlier copies that differ from the one that counts.
 	Shadowed []*unstructured.Unstructured
 	// Files names the file that each of both came from.
 	Files    map[*unstructured.Unstructured]string
@@ -39,6 +40,8 @@ type Set struct {
 	cut       Cut
 	positions map[object.Ref]int
 	sources   map[string]*source
+	// ordinals says of a copy how many of its name come before it in its file.
+	ordinals map[*unstructured.Unstructured]int
 }
 
 // File names the file of the object that counts, or is empty.
@@ -63,11 +66,11 @@ func Stub(obj *unstructured.Unstructured) *unstructured.Unstructured {
 
 // Parse decodes the files. Of an object that is given twice, the last wins.
 func Parse(files ...File) (*Set, error) {
-	return parse(files, same, func(file File) lazy { return documentsOf(file.Data, true) })
+	return parse(files, same, func(file File) lazy { return documentsOf(file.Data) })
 }
 
 func parse(files []File, cut Cut, decode func(File) lazy) (*Set, error) {
-	set := &Set{Files: map[*unstructured.Unstructured]string{}, cut: cut, positions: map[object.Ref]int{}, sources: map[string]*source{}}
+	set := &Set{Files: map[*unstructured.Unstructured]string{}, cut: cut, positions: map[object.Ref]int{}, sources: map[string]*source{}, ordinals: map[*unstructured.Unstructured]int{}}
 	for i := range files {
 		// In its place, so that a large file is not in memory twice.
 		files[i].Data = plainText(files[i].Data)
@@ -135,13 +138,23 @@ func isCutOff(obj *unstructured.Unstructured) bool {
 func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 	if gvk := obj.GroupVersionKind(); gvk.Kind == "" || gvk.Version == "" {
 		// Without metadata it is some other file, such as a chart's values.
-		if _, has := obj.Object["metadata"]; has {
+		_, has := obj.Object["metadata"]
+		if why := lookAlike("top-level key", strings.Join(slices.Sorted(maps.Keys(obj.Object)), " ")); has && why != "" {
+			s.skip("%s: ignored %q: %s", file, object.RefOf(obj).Name, why)
+		} else if has {
 			s.skip("%s: ignored %q, which lacks a valid apiVersion or kind", file, object.RefOf(obj).Name)
 		}
 		return
 	}
 	defaultNamespace(obj)
 	ref := object.RefOf(obj)
+	if why := cmp.Or(lookAlike("kind", obj.GetKind()), lookAlike("apiVersion", obj.GetAPIVersion())); why != "" {
+		s.skip("%s: ignored %s: %s", file, ref, why)
+		return
+	}
+	for _, note := range slices.Sorted(slices.Values(readTimes(obj))) {
+		s.warn("%s: %s: %s", file, ref, note)
+	}
 	for _, kind := range append(facts.Watched, kinds.Cluster) {
 		if ref.GroupKind() != kind.GroupKind() && isSlipFor(ref.GroupKind().String(), kind.String()) {
 			s.skip("%s: ignored %s; did you mean %s?", file, ref, kind)
@@ -153,11 +166,12 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 		s.positions[ref] = len(s.Objects)
 		s.Objects = append(s.Objects, obj)
 	} else {
-		if earlier := s.Objects[position]; !reflect.DeepEqual(earlier, obj) {
-			notes := &s.Warnings
-			if s.Files[earlier] != file {
-				s.Shadowed, notes = append(s.Shadowed, earlier), &s.Overrides
-			}
+		earlier, notes := s.Objects[position], &s.Overrides
+		if s.Files[earlier] == file {
+			s.ordinals[obj], notes = s.ordinals[earlier]+1, &s.Warnings
+		}
+		if !reflect.DeepEqual(earlier, obj) {
+			s.Shadowed = append(s.Shadowed, earlier)
 			if _, watched := facts.Find(ref.GroupKind()); watched || ref.GroupKind() == kinds.Cluster.GroupKind() {
 				*notes = append(*notes, fmt.Sprintf("%s: %s: differs from an earlier copy in %s; the last one counts", file, ref, s.Files[earlier]))
 			}

@@ -19,7 +19,7 @@ func parseRepository(files []File, cut Cut) (*Set, error) {
 	set, err := parse(files, cut, func(file File) lazy {
 		var masked placeholders
 		hidden := masked.hide(file.Data)
-		documents := documentsOf(hidden, true).mapped(masked.restore, same)
+		documents := documentsOf(hidden).mapped(masked.restore, same)
 		if !bytes.Contains(file.Data, []byte("{{")) {
 			return documents
 		}

@@ -30,7 +30,7 @@ type Layer struct {
 
 // FromFile reads a layer from each document of a YAML or JSON file.
 func FromFile(file input.File) ([]Layer, error) {
-	documents, err := input.YAMLDocuments(file.Data)
+	documents, err := input.Documents(file.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Name, err)
 	}

@@ -44,7 +44,7 @@ type Values struct {
 func ReadValues(files []input.File) (Values, error) {
 	v := Values{Templates: chart.Templates{}, Rest: map[string]any{}}
 	for _, file := range files {
-		documents, err := input.YAMLDocuments(file.Data)
+		documents, err := input.Documents(file.Data)
 		for _, document := range documents {
 			err = cmp.Or(err, v.add(file.Name, document))
 		}
