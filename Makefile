@@ -33,7 +33,7 @@ test-model: servers ## Play a long run of random accidents on MCM and on pools; 
 test-real: servers kubectl build ## Test against the real controllers of Cluster API and MCM
 	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 -p 1 -parallel 4 ./...
 
-test-upgrade: servers helm ## Upgrade from the last release and roll back, and test its examples on today's code
+test-upgrade: servers kubectl helm build ## Upgrade from each release and roll back, and test their examples on today's code
 	hack/upgrade.sh
 
 test-image: servers helm image deckhouse ## Run the image as a pod would, and the Deckhouse module as it is shipped; needs Linux

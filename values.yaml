@@ -13,7 +13,9 @@ nodeManager:
       requests: {cpu: 50m, memory: 128Mi}
       limits: {memory: 1Gi}
     nodeSelector: {}
-    tolerations: []
+    tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+    - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
     affinity: {}
     priorityClassName: ""
     extraArgs: []
@@ -38,7 +40,9 @@ nodeManager:
       requests: {cpu: 50m, memory: 128Mi}
       limits: {memory: 1Gi}
     nodeSelector: {}
-    tolerations: []
+    tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+    - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
     affinity: {}
     priorityClassName: ""
     extraArgs: []

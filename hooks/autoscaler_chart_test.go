@@ -63,6 +63,14 @@ var _ = Describe("The autoscaler's manifests", func() {
 		Expect(result.Manifests()).NotTo(ContainElement(HaveField("GetKind()", "ClusterRole")))
 	})
 
+	It("let it start with no worker, balance zones, and scale and read whatever its pools are", func() {
+		cluster.Apply(fixture.With(fixture.CAPIPool("a", 0, 0), "spec: {template: {spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: RareMachineTemplate, name: a}}}}"))
+		result, spec := render("engine: CAPI, clusterName: main, " + inCluster)
+		Expect(spec.Template.Spec.Tolerations).To(ContainElement(HaveField("Key", "node-role.kubernetes.io/control-plane")))
+		Expect(args(spec)).To(ContainElement("--balancing-ignore-label=topology.ebs.csi.aws.com/zone"))
+		Expect(result.Manifest("Role", provision.PoolsRole("").Name).Get("rules.#.resources|@flatten").Raw).To(MatchYAML("[machinepools/scale, machinesets/scale, raremachinetemplates]"))
+	})
+
 	It("have the objects that the operator asks its rights for", func() {
 		for _, engine := range []fleet.Engine{fleet.CAPI, fleet.MCM} {
 			result, _ := render("engine: " + string(engine) + ", clusterName: main, " + inCluster)

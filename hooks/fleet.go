@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
@@ -16,7 +17,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	// No trouble here may keep MCM from its machines.
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
-}, setFleet, adapter.Filtered(derive.ForValues, facts.Fleet...), adapter.Filtered(derive.ForValues, facts.Evidence...))
+}, setFleet, adapter.Filtered(derive.ForValues, facts.Fleet...), adapter.Filtered(derive.ForValues, facts.Evidence...), adapter.Whole(kinds.Referent))
 
 func setFleet(_ context.Context, input *adapter.Input) error {
 	setIf(input, input.NeedsCAPI, "capiControllerManagerEnabled", true)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -17,7 +18,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	Queue:        "/modules/node-manager/fleet-configmap",
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: time.Second},
-}, publishFleet, adapter.Filtered(derive.ForConfigMap, facts.Watched...), adapter.Filtered(derive.ForConfigMap, facts.Evidence...))
+}, publishFleet, adapter.Filtered(derive.ForConfigMap, facts.Watched...), adapter.Filtered(derive.ForConfigMap, facts.Evidence...), adapter.Whole(kinds.Referent))
 
 func publishFleet(_ context.Context, input *adapter.Input) error {
 	input.Cluster.Declare(module.FleetConfigMap, input.FleetConfigMap(input.Cluster.Namespace()))

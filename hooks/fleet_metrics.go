@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
@@ -16,7 +17,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	Queue:        "/modules/node-manager/fleet-metrics",
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
-}, exportMetrics, adapter.Filtered(derive.ForMetrics, facts.Watched...).Unhurried(), adapter.Filtered(derive.ForMetrics, facts.Evidence...))
+}, exportMetrics, adapter.Filtered(derive.ForMetrics, facts.Watched...).Unhurried(), adapter.Filtered(derive.ForMetrics, facts.Evidence...), adapter.Whole(kinds.Referent))
 
 func exportMetrics(_ context.Context, input *adapter.Input) error {
 	input.Emit(input.Samples()...)

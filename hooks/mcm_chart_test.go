@@ -44,6 +44,11 @@ var _ = Describe("MCM's manifests", func() {
 		Expect(everything(result)).NotTo(MatchRegexp(`"(secrets|pods|\*|[a-z]+/finalizers)"`))
 	})
 
+	It("let it start when no worker is left", func() {
+		_, spec := render("")
+		Expect(spec.Template.Spec.Tolerations).To(ContainElement(HaveField("Key", "node-role.kubernetes.io/control-plane")))
+	})
+
 	It("scale to zero under the brake, in any mode that runs MCM", func() {
 		_, spec := render("{mcmEmergencyBrake: true, machineControllerManager: {mode: Always, replicas: 3}}")
 		Expect(spec.Replicas).To(HaveValue(BeZero()))

@@ -15,6 +15,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 }, withdrawProvisioning)
 
 func withdrawProvisioning(_ context.Context, input *adapter.Input) error {
+	input.Cluster.Ask(nil)
 	off := input.Provisioning.Off()
 	input.Cluster.Withdraw(poolWrites, off.Writes()...)
 	input.Cluster.Withdraw(statusWrites, off.Reports(input.Fleet, nil, time.Time{})...)

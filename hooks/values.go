@@ -5,10 +5,11 @@ package hooks
 import "github.com/nodemanager/node-manager/internal/runtime/adapter"
 
 const (
-	internal        = "nodeManager.internal."
-	mcmEnabled      = "machineControllerManagerEnabled"
-	autoscaledPools = "autoscaledPools"
-	monitoringKinds = "monitoringKinds"
+	internal            = "nodeManager.internal."
+	mcmEnabled          = "machineControllerManagerEnabled"
+	autoscaledPools     = "autoscaledPools"
+	autoscaledTemplates = "autoscaledTemplates"
+	monitoringKinds     = "monitoringKinds"
 )
 
 // setIf writes a value or none at all: templates may test for the key.

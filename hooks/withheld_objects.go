@@ -7,6 +7,7 @@ import (
 
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/provision"
@@ -34,8 +35,16 @@ func setWithheldObjects(ctx context.Context, input *adapter.Input) (failure erro
 	if deploysMCM(input) && input.Values.Get(internal+monitoringKinds+`.#(=="PodMonitor")`).Exists() {
 		withhold("PodMonitor/"+module.MCM, order.V1("monitoring.coreos.com", "PodMonitor", input.Cluster.Namespace(), module.MCM))
 	}
+	machines := input.Settings.MachineNamespace
+	withholdRole := func(role order.Ref) { withhold("Role/"+role.Name, role) }
+	if deploysMCM(input) {
+		withholdRole(module.RemovalRole(machines, module.MCM))
+	}
 	if autoscaler := input.Settings.Autoscaler; autoscaler.Enabled {
-		withhold("Deployment/"+provision.AutoscalerName, autoscaler.Objects(input.Settings.MachineNamespace)...)
+		withhold("Deployment/"+provision.AutoscalerName, autoscaler.Objects(machines)...)
+		if withholdRole(module.RemovalRole(machines, provision.AutoscalerName)); autoscaler.Engine == fleet.CAPI {
+			withholdRole(provision.PoolsRole(machines))
+		}
 	}
 	if said := input.Values.Get(internal + "withheldObjects.#").Int(); len(withheld) > int(said) {
 		input.Logger.Warn("The chart leaves these out for lack of rights, until you run node-manager install: " + strings.Join(withheld, ", "))

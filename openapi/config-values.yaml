@@ -140,7 +140,7 @@ properties:
             pattern: '^[-._a-zA-Z0-9]+$'
             default: value
       machineTemplates:
-        description: With CAPI, the resources in infrastructure.cluster.x-k8s.io that it may read, to scale a pool from zero.
+        description: With CAPI, the resources in infrastructure.cluster.x-k8s.io that it may always read, to scale a pool from zero. Those of the providers that were there at the last install are added as needed.
         type: array
         default: [awsmachinetemplates, azuremachinetemplates, dockermachinetemplates, gcpmachinetemplates, openstackmachinetemplates, vspheremachinetemplates]
         items: {type: string, pattern: '^[a-z0-9]+$'}
@@ -253,9 +253,11 @@ definitions:
     default: {}
     additionalProperties: {type: string}
   tolerations:
-    description: The pod's tolerations.
+    description: The pod's tolerations. The default lets it run on the control plane, since it is needed most when no worker is left.
     type: array
-    default: []
+    default:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+    - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
     items:
       type: object
       properties:

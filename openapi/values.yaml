@@ -39,6 +39,10 @@ properties:
             min: {type: integer}
             max: {type: integer}
             priority: {type: integer}
+      autoscaledTemplates:
+        description: The resources, as RESOURCE.GROUP, that the autoscaler reads for its pools beside those in autoscaler.machineTemplates. Absent if there are none.
+        type: array
+        items: {type: string}
       custom:
         description: What your own hooks write, in any form.
         type: object

@@ -1,7 +1,11 @@
 {{- /*
 The roles of MCM and of the autoscaler, for the given settings. The module's chart renders those
 that are wanted. This chart gives the operator the same rules, because Kubernetes lets nobody
-grant what they do not hold. A role with no namespace is cluster-wide.
+grant what they do not hold. A role with no namespace is cluster-wide. templates lists, as
+RESOURCE.GROUP, what the autoscaler may read beside autoscaler.machineTemplates.
+
+A role that is forOperator lets the operator delete that component. It is in the module's release
+because Argo CD prunes the operator's own rights at the moment that a component is turned off.
 */}}
 {{- $machines := toJson .settings.machineNamespace }}
 {{- $mcm := .settings.machineControllerManager }}
@@ -27,6 +31,18 @@ machine-controller-manager:
   wanted: true
   rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, update]}
+- name: node-manager:remove-machine-controller-manager
+  namespace: {{ $machines }}
+  wanted: true
+  forOperator: true
+  rules:
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [machine-controller-manager], verbs: [get, delete]}
+  - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [machine-controller-manager], verbs: [get, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], resourceNames: [machine-controller-manager], verbs: [get, delete]}
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    resourceNames: [machine-controller-manager, machine-controller-manager-provider]
+    verbs: [get, delete]
 # Credentials and user data, and the finalizers that guard them.
 - name: machine-controller-manager-provider
   namespace: {{ $machines }}
@@ -63,6 +79,15 @@ cluster-autoscaler:
   {{- with $autoscaler.machineTemplates }}
   - {apiGroups: [infrastructure.cluster.x-k8s.io], resources: {{ toJson . }}, verbs: [get, list, watch]}
   {{- end }}
+- name: cluster-autoscaler-capi-pools
+  namespace: {{ $machines }}
+  wanted: {{ eq $engine "CAPI" }}
+  rules:
+  - {apiGroups: [cluster.x-k8s.io], resources: [machinepools/scale, machinesets/scale], verbs: [get, patch, update]}
+  {{- range .templates }}
+  {{- $parts := splitn "." 2 . }}
+  - {apiGroups: [{{ toJson $parts._1 }}], resources: [{{ toJson $parts._0 }}], verbs: [get, list, watch]}
+  {{- end }}
 - name: cluster-autoscaler-mcm
   namespace: {{ $machines }}
   wanted: {{ eq $engine "MCM" }}
@@ -94,3 +119,15 @@ cluster-autoscaler:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cluster-autoscaler], verbs: [get, update]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [update, delete]}
+- name: node-manager:remove-cluster-autoscaler
+  namespace: {{ $machines }}
+  wanted: true
+  forOperator: true
+  rules:
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [cluster-autoscaler], verbs: [get, delete]}
+  - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [cluster-autoscaler], verbs: [get, delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-priority-expander], verbs: [get, delete]}
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    resourceNames: [cluster-autoscaler-capi, cluster-autoscaler-capi-pools, cluster-autoscaler-mcm, cluster-autoscaler-target]
+    verbs: [get, delete]

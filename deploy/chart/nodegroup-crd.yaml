@@ -40,7 +40,7 @@ spec:
                 description: Where the nodes come from. A CloudEphemeral group needs a controller.
                 type: string
                 enum: [CloudEphemeral, CloudPermanent, CloudStatic, Static]
-              nodeDrainTimeoutSecond: {description: How long a machine's pods get to leave before it is deleted., type: integer}
+              nodeDrainTimeoutSecond: {description: How long a machine's pods get to leave before it is deleted. 0 is the same as leaving it out., type: integer}
               nodeTemplate:
                 description: What each Node is given. A change replaces no machine.
                 type: object
@@ -100,7 +100,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
                       clusterName: {description: A Cluster in the machine namespace. It cannot change while the group has pools., type: string}
-                      version: {description: The Kubernetes version. A change replaces all machines., type: string}
+                      version: {description: The Kubernetes version. A change replaces all machines. It cannot be left out once the pools have one., type: string}
                       bootstrap:
                         description: A bootstrap template, or else dataSecretName. A change replaces all machines.
                         type: object

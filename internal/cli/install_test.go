@@ -106,7 +106,7 @@ func TestUsersTextInTheValuesStaysText(t *testing.T) {
 	g.Expect(object.Decode(set.Objects[len(set.Objects)-1].Object, &deployment)).To(Succeed())
 	g.Expect(deployment.Namespace).To(Equal("123"))
 	g.Expect(deployment.Spec.Template).To(And(
-		HaveField("Annotations", Equal(map[string]string{"a": odd})), HaveField("Labels", Equal(deployment.Spec.Selector.MatchLabels)),
+		HaveField("Annotations", Equal(map[string]string{"a": odd, "cluster-autoscaler.kubernetes.io/safe-to-evict": "true"})), HaveField("Labels", Equal(deployment.Spec.Selector.MatchLabels)),
 		HaveField("Spec.PriorityClassName", odd), HaveField("Spec.HostNetwork", false), HaveField("Spec.ImagePullSecrets", HaveExactElements(HaveField("Name", "a"), HaveField("Name", "b"))),
 	))
 }

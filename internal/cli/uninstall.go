@@ -13,11 +13,14 @@ const howToRemoveTheRest = `
 NodeGroups, pools, Machines, CRDs, namespaces, the settings and the Helm release were kept, and a
 running MCM or autoscaler goes on running. Installing again picks them up. To remove the rest:
 
-  # Only once no Machine is left: without MCM, their VMs are never deleted.
+  # This leaves MCM, and any pool that your templates have made.
   helm uninstall node-manager --namespace %[1]s
+  # Only once no Machine is left: without MCM, their VMs are never deleted.
+  kubectl delete deployments,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings --all-namespaces \
+    -l app.kubernetes.io/name=machine-controller-manager,app.kubernetes.io/part-of=node-manager
   # The settings go with the namespace.
   kubectl delete namespace %[1]s
-  # Only if install added it. Every NodeGroup goes with it.
+  # Only if install added it. Every NodeGroup goes with it, and the pools stay.
   kubectl delete crd nodegroups.deckhouse.io
 `
 

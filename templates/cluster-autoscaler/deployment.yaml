@@ -4,6 +4,12 @@
 {{- $capi := eq $settings.engine "CAPI" }}
 {{- $kubeconfig := "/etc/target/kubeconfig" }}
 {{- $args := list "--balance-similar-node-groups=true" }}
+{{- /* It balances only pools whose Nodes have the same labels, and knows only Kubernetes' own for the zone. */}}
+{{- if not (contains "--balancing-label" (join " " $settings.extraArgs)) }}
+{{- range include "autoscaler.unevenLabels" . | fromYamlArray }}
+{{- $args = append $args (print "--balancing-ignore-label=" .) }}
+{{- end }}
+{{- end }}
 {{- if $settings.target.inCluster }}
 {{- $args = concat $args (list (print "--namespace=" $namespace) "--expander=priority,least-waste") }}
 {{- else }}

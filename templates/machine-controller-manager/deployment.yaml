@@ -5,6 +5,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "mcm.metadata" . | nindent 2 }}
+  {{- include "node-manager.kept" "machine-controller-manager" | nindent 2 }}
 spec:
   replicas: {{ ternary 0 (int $mcm.replicas) .Values.nodeManager.mcmEmergencyBrake }}
   revisionHistoryLimit: 2

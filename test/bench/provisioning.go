@@ -27,7 +27,8 @@ const (
 )
 
 func (b bench) measureProvisioning(ctx context.Context, server *testenv.Server) ([]row, error) {
-	if err := server.Apply(ctx, fixture.CRDs(facts.Watched...)+fixture.NamespaceObject(fixture.Namespace)); err != nil {
+	classes := fixture.MachineClassCRD() + fixture.MachineClasses(fixture.Namespace, "small", "b", "c")
+	if err := server.Apply(ctx, fixture.CRDs(facts.Watched...)+fixture.NamespaceObject(fixture.Namespace)+classes); err != nil {
 		return nil, err
 	}
 	f, err := b.operator(ctx, server, "provisioning", "provisioning: {enabled: true}", false).measure(ctx, server, creation)

@@ -8,7 +8,9 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/test/fixture"
@@ -58,6 +60,7 @@ extraRules: [{namespace: default, apiGroups: [""], resources: [limitranges], ver
 	w.Expect(err).NotTo(HaveOccurred())
 	w.expectRestricted(ops, deployment.Spec.Template.Spec)
 
+	w.apply(fixture.MachineClassCRD() + fixture.MachineClasses("machines", "small", "small-b"))
 	op := w.launchDeployment(ops)
 	w.Eventually(w.Apply).WithArguments(w.ctx, webGroup).Should(Succeed())
 	uid := w.deployedMCM()
@@ -116,6 +119,53 @@ extraRules: [{namespace: default, apiGroups: [""], resources: [limitranges], ver
 	w.launchDeployment(ops)
 	w.Eventually(w.read(webGroup, "status.desired")).Should(Equal("2"))
 	w.Expect(w.mcmUID()).To(Equal(uid))
+}
+
+// Argo CD applies what helm template prints, and prunes the rest at once.
+func TestRenderedManifestsCanTurnMCMAndTheAutoscalerOff(t *testing.T) {
+	w := newWorld(t, machine+fixture.PrometheusCRDs()+fixture.NamespaceObject(home))
+	render := func(settings string) string {
+		cmd := exec.CommandContext(w.ctx, "helm", "template", operatorRelease, chartDir, "--namespace", home, "--values", w.values("{image: i, settings: "+settings+"}"))
+		cmd.Env = []string{"HOME=" + t.TempDir()}
+		out, err := cmd.Output()
+		w.Expect(err).NotTo(HaveOccurred())
+		return string(out)
+	}
+	on := render("{provisioning: {enabled: true}, machineControllerManager: {replicas: 2, provider: {image: p}}, autoscaler: {enabled: true, engine: MCM, image: ca, target: {inCluster: true}}}")
+	w.Expect(on).NotTo(ContainSubstring("kind: Job"))
+	w.apply(on)
+	op := w.launchInstalled()
+	w.deployedMCM()
+	op.idle()
+
+	// The rights go first, and the operator has time to notice that.
+	w.delete(fixture.Object(rbac, "Role", fixture.Namespace, home, "") + fixture.Object(rbac, "Role", "kube-system", home, ""))
+	op.Stop()
+	op = w.launch(w.operatorKubeconfig())
+	w.Eventually(op.Log).Should(ContainSubstring("for lack of rights"))
+	w.apply(render("{machineControllerManager: {mode: External}}"))
+	w.Eventually(func() (left []string) {
+		for _, resource := range []schema.GroupVersionResource{
+			{Group: "apps", Version: "v1", Resource: "deployments"}, {Version: "v1", Resource: "serviceaccounts"},
+			rbacv1.SchemeGroupVersion.WithResource("roles"), rbacv1.SchemeGroupVersion.WithResource("rolebindings"),
+			rbacv1.SchemeGroupVersion.WithResource("clusterroles"), rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"),
+		} {
+			list, err := w.Dynamic.Resource(resource).List(w.ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/part-of=node-manager"})
+			w.Expect(err).NotTo(HaveOccurred())
+			for _, obj := range list.Items {
+				left = append(left, obj.GetKind()+" "+obj.GetName())
+			}
+		}
+		return left
+	}).Should(BeEmpty())
+	w.Eventually(op.own("write_failing", nil)).Should(BeEmpty())
+}
+
+func (w *world) operatorKubeconfig() string {
+	w.t.Helper()
+	kubeconfig, err := w.ServiceAccountKubeconfig(w.ctx, home, home)
+	w.Expect(err).NotTo(HaveOccurred())
+	return kubeconfig
 }
 
 // expectRestricted asks the API server, in a namespace that enforces that level.

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/nodemanager/node-manager/internal/core/facts"
@@ -32,6 +33,29 @@ func TestForgottenTemplatesTakeNoMachineWithThem(t *testing.T) {
 	w.Expect(op.Log()).To(MatchRegexp(`is not deleted.*MachineDeployment/p is in it`))
 }
 
+// poolTemplate renders a pool and a ConfigMap for as long as the values list the pools.
+const poolTemplate = `{{ if hasKey (.Values.nodeManager.internal.fleet | default dict) "pools" }}
+{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {name: mine, namespace: default}, spec: {replicas: 3}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: default}}
+{{ end }}`
+
+// expectOnlyThePoolToStay waits until what poolTemplate renders has been swept.
+func (w *world) expectOnlyThePoolToStay(op operator) {
+	w.t.Helper()
+	w.Eventually(w.exists).WithArguments(fixture.Object("v1", "ConfigMap", "default", "mine", "")).Should(BeFalse())
+	op.idle()
+	w.Expect(w.exists(fixture.Object(fixture.V1beta2, "MachineDeployment", "default", "mine", ""))).To(BeTrue())
+}
+
+func TestAPoolOfATemplateOutlivesAnAbsentValue(t *testing.T) {
+	w := newWorld(t, "")
+	op := w.start("--templates", w.file("mine.yaml", "# Mine.\n"+poolTemplate))
+	w.awaitPublished("totals.pools", "1")
+	w.apply(settingsMap("fleet: {detail: Summary}"))
+	w.expectOnlyThePoolToStay(op)
+}
+
 func TestASettingThatTheAPIServerRefusesDoesNotEndTheRepairs(t *testing.T) {
 	w := newWorld(t, machine)
 	op := w.start()
@@ -45,7 +69,7 @@ func TestASettingThatTheAPIServerRefusesDoesNotEndTheRepairs(t *testing.T) {
 	w.awaitMCMReplicas("0")
 }
 
-func TestARollbackByHandIsUndone(t *testing.T) {
+func TestNoHelmOperationTakesMCMFromItsMachines(t *testing.T) {
 	w := newWorld(t, "")
 	op := w.start()
 	w.apply(machine)
@@ -57,8 +81,23 @@ func TestARollbackByHandIsUndone(t *testing.T) {
 	w.Expect(helm.Init(flags, home, "secret", t.Logf)).To(Succeed())
 	uid := w.mcmUID()
 	w.Expect(action.NewRollback(helm).Run(home)).To(Succeed())
-	w.Expect(w.deployedMCM()).NotTo(Equal(uid))
+	w.Expect(w.mcmUID()).To(Equal(uid))
+	w.Eventually(func() (*release.Release, error) { return w.releases().Deployed(home) }).Should(HaveField("Manifest", ContainSubstring("kind: Deployment")), "the rollback is undone")
 	w.Eventually(op.own("mcm_removal_refused", nil)).Should(ConsistOf(0.0))
+
+	op.Stop()
+	w.Expect(action.NewUninstall(helm).Run(home)).NotTo(BeNil())
+	w.Expect([]any{w.mcmUID(), w.exists(mcmRole), w.exists(mcmClusterRole)}).To(HaveExactElements(uid, true, true))
+
+	t.Log("it still goes on proof, unless a user keeps it")
+	op = w.start()
+	w.edit(w.mcm(), `metadata: {annotations: {node-manager/keep: "true"}}`)
+	w.delete(machine)
+	w.Eventually(func() (*release.Release, error) { return w.releases().Deployed(home) }).ShouldNot(HaveField("Manifest", ContainSubstring("kind: Deployment")))
+	op.idle()
+	w.Expect([]any{w.mcmUID(), w.exists(mcmRole)}).To(HaveExactElements(uid, true))
+	w.edit(w.mcm(), `metadata: {annotations: {node-manager/keep: null}}`)
+	w.Eventually(w.mcmUID).Should(BeEmpty())
 }
 
 func TestAnMCMThatHasLostItsAnnotationsKeepsItsRights(t *testing.T) {

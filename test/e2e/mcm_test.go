@@ -148,8 +148,8 @@ func TestAnotherAddonOperatorBuildLoadsTheExport(t *testing.T) {
 	program, err := testenv.Build(w.ctx, binDir, "examples/embed", buildFlags...)
 	w.Expect(err).NotTo(HaveOccurred())
 	dir := t.TempDir()
-	w.cli("export", filepath.Join(dir, "modules"))
-	w.adopt(testenv.StartStock(w.ctx, dir, program, w.Kubeconfig, "modules", "addons")).ready()
+	w.cli("export", filepath.Join(dir, "modules"), "--templates", w.file("mine.yaml", "# Mine.\n"+poolTemplate))
+	op := w.adopt(testenv.StartStock(w.ctx, dir, program, w.Kubeconfig, "modules", "addons")).ready()
 	w.Expect(w.mcmUID()).To(BeEmpty())
 	w.apply(cloudGroup)
 	w.deployedMCM()
@@ -158,4 +158,18 @@ func TestAnotherAddonOperatorBuildLoadsTheExport(t *testing.T) {
 	w.delete(cloudGroup)
 	w.Eventually(w.mcmUID).Should(BeEmpty())
 	w.Eventually(w.read(published, "data")).Should(And(ContainSubstring("totals"), Not(ContainSubstring("workers"))))
+
+	t.Log("its own Helm takes neither a pool nor MCM from their machines")
+	configure := func(keys string) {
+		w.apply(fixture.Object("v1", "ConfigMap", "addons", "addon-operator", "data: {"+keys+"}"))
+	}
+	w.apply(machine)
+	uid := w.deployedMCM()
+	configure(`nodeManager: "fleet: {detail: Summary}"`)
+	w.expectOnlyThePoolToStay(op)
+	configure(`nodeManager: "machineNamespace: other"`)
+	w.Eventually(op.Log).Should(ContainSubstring("MCM may not be removed"))
+	configure(`nodeManager: "{}", nodeManagerEnabled: "false"`)
+	w.Eventually(op.Log).Should(ContainSubstring("MCM stays, although the module is disabled"))
+	w.Expect([]any{w.mcmUID(), w.exists(mcmRole)}).To(HaveExactElements(uid, true))
 }

@@ -13,6 +13,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemanager/node-manager/test/fixture"
 )
@@ -37,7 +39,7 @@ func TestNoPoolIsDeletedOrRolledWithoutItsCause(t *testing.T) {
 	t.Parallel()
 	for seed := *modelSeed; seed < *modelSeed+*modelRuns; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := newWorld(t, fixture.NamespaceObject(otherNamespace)+settingsMap("{}")+machine)
+			w := newWorld(t, fixture.NamespaceObject(otherNamespace)+settingsMap("{}")+machine+fixture.MachineClassCRD()+fixture.MachineClasses(fixture.Namespace, "class-0"))
 			m := &poolModel{applied: map[string]int{}, doomed: map[string]bool{}, writes: map[string]int{}, model: &model{
 				world: w, random: rand.New(rand.NewPCG(seed, 1)), proxy: w.proxy(w.Kubeconfig), resume: func() {},
 				occupied: map[string]time.Time{fixture.Namespace: time.Now()}, listed: map[string]time.Time{},
@@ -113,6 +115,10 @@ func (m *poolModel) editGroup() string {
 			m.group = edited
 		}
 	})
+	m.apply(fixture.MachineClasses(fixture.Namespace, fmt.Sprint("class-", m.newest)))
+	// No controller runs, and a zone's pool is deleted only while the others are Healthy.
+	_, _ = m.Resource(fixture.Parse(webPool("a"))).Patch(m.ctx, fixture.Parse(webPool("a")).GetName(), types.MergePatchType,
+		[]byte(`{"status": {"replicas": 1, "readyReplicas": 1}}`), metav1.PatchOptions{}, "status")
 	// Its CRD may be gone.
 	return fmt.Sprint("group: ", patch, " ", m.Apply(m.ctx, edited))
 }

@@ -18,8 +18,9 @@ import (
 const provisioningOn = "provisioning: {enabled: true, deletionPolicy: Delete}"
 
 var (
-	webGroup = fixture.MCMGroup("web")
-	groupCRD = fixture.CRD(kinds.NodeGroup, "v1")
+	webGroup   = fixture.MCMGroup("web")
+	webClasses = fixture.MachineClassCRD() + fixture.MachineClasses(fixture.Namespace, "small", "small-b")
+	groupCRD   = fixture.CRD(kinds.NodeGroup, "v1")
 )
 
 func webPool(zone string) string {
@@ -29,7 +30,7 @@ func webPool(zone string) string {
 // newWorldWithoutGroups leaves their CRD to install.
 func newWorldWithoutGroups(t *testing.T) *world {
 	w := newBareWorld(t)
-	w.apply(fixture.CRDs(append(allBut(kinds.NodeGroup), kinds.Cluster)...) + fixture.NamespaceObject(fixture.Namespace))
+	w.apply(fixture.CRDs(append(allBut(kinds.NodeGroup), kinds.Cluster)...) + fixture.NamespaceObject(fixture.Namespace) + webClasses)
 	return w
 }
 
@@ -53,15 +54,11 @@ func TestProvisioningNeedsConsentAndLeavesNothingOnTheGroups(t *testing.T) {
 	w.Eventually(w.read(autoscaler, "spec.template.spec.containers.0.args")).Should(MatchRegexp(`--nodes=1:3:\S+web-a-.*--nodes=1:3:\S+web-b-`))
 	w.Eventually(w.read(webGroup, "[metadata.finalizers,status.desired,status.engine]")).Should(Equal(`[["node-manager/pools"],2,"MCM"]`))
 
-	class := func(name string) string {
-		return fixture.Object(fixture.MCM, "MachineClass", fixture.Namespace, name, "")
-	}
-	w.apply(fixture.CRD(kinds.Kind{Group: kinds.MCM, Name: "MachineClass", Plural: "machineclasses"}, "v1alpha1") + class("small"))
 	mistyped := fixture.Cloud(webGroup, "classReference: {name: large}")
 	w.Expect(w.cliAs(w.Kubeconfig, "plan", "-f", w.file("g.yaml", mistyped)).stderr).To(ContainSubstring("/large is neither in the cluster nor in the files"))
 	w.apply(mistyped)
-	w.Eventually(w.read(webGroup, "status.error")).Should(ContainSubstring("MachineClass large does not exist, so it keeps small"))
-	w.apply(class("large"))
+	w.Eventually(w.read(webGroup, "status.error")).Should(MatchRegexp(`MachineClass \S+/large does not exist`))
+	w.apply(fixture.MachineClasses(fixture.Namespace, "large"))
 	w.Eventually(w.read(webPool("a"), "spec.template.spec.class.name")).Should(Equal(`"large"`))
 
 	w.install("--set", "provisioning.deletionPolicy=Orphan")
@@ -69,8 +66,11 @@ func TestProvisioningNeedsConsentAndLeavesNothingOnTheGroups(t *testing.T) {
 	op.idle()
 	w.apply(fixture.Cloud(mistyped, "zones: [a], zoneClasses: null"))
 	w.Eventually(op.series("pool_orphaned", nil)).Should(HaveLen(1))
-	w.Expect(w.cliAs(w.Kubeconfig, "install", "--image", image, "--set", "provisioning.deletionPolicy=Delete").stderr).To(MatchRegexp(`web-b-\w+ is deleted with its machines`))
-	w.Eventually(w.read(webGroup, "metadata.finalizers.0")).ShouldNot(BeEmpty())
+	w.install("--set", "provisioning.deletionPolicy=Delete")
+	w.Eventually(w.read(webPool("a"), "metadata.annotations.node-manager/deleted-with")).Should(Equal(w.read(webGroup, "metadata.uid")()))
+	w.Expect(w.read(webGroup, "metadata.finalizers.0")()).NotTo(BeEmpty())
+	op.idle()
+	w.Expect(w.exists(webPool("b"))).To(BeTrue(), "an orphan is never deleted")
 
 	moved := w.cliAs(w.Kubeconfig, "install", "--image", image, "--set", "machineNamespace=other,machineControllerManager.mode=External")
 	w.Expect(moved.code).To(Equal(2))
@@ -99,7 +99,7 @@ func TestTheCRDIsUpgradedAndWhatIsStoredStaysValid(t *testing.T) {
 }
 
 func TestNoWriteUndoesAChangeThatItHasNotSeen(t *testing.T) {
-	w := newWorld(t, webGroup+settingsMap(provisioningOn))
+	w := newWorld(t, webClasses+webGroup+settingsMap(provisioningOn))
 	proxy, a, b := w.proxy(w.Kubeconfig), webPool("a"), webPool("b")
 	op := w.launch(proxy.Kubeconfig).ready()
 	w.Eventually(w.read(b, "spec.replicas")).Should(Equal("1"))
@@ -147,7 +147,7 @@ func TestNoWriteUndoesAChangeThatItHasNotSeen(t *testing.T) {
 
 func TestARefusalIsInTheGroupsStatus(t *testing.T) {
 	group := fixture.With(fixture.CAPIGroup("web"), "spec: {nodeTemplate: {taints: [{key: a, effect: NoSchedule}]}}")
-	w := newWorld(t, fixture.CRDs(kinds.Cluster)+fixture.MainCluster()+settingsMap(provisioningOn))
+	w := newWorld(t, fixture.CRDs(kinds.Cluster)+fixture.MainCluster()+fixture.CAPITemplates()+settingsMap(provisioningOn))
 	proxy := w.proxy(w.Kubeconfig)
 	proxy.Intercept(testenv.Refuse(http.StatusBadRequest, func(request *http.Request) bool { return strings.Contains(request.URL.Path, "web-a") }))
 	// As a CRD from before Cluster API v1.12, it has no place for taints.
@@ -161,10 +161,12 @@ func TestARefusalIsInTheGroupsStatus(t *testing.T) {
 	op := w.launch(proxy.Kubeconfig).ready()
 	w.apply(group)
 	w.Eventually(w.read(group, "status.[health,reason,error]")).Should(MatchRegexp(`"Failed","WriteFailed",".*web-a-`))
-	w.Eventually(w.read(group, "status.warnings.0")).Should(ContainSubstring("Cluster API refuses them"))
-	w.Expect(op.own("write_failing", nil)()).To(HaveLen(1))
+	w.Expect(op.own("write_failing", nil)()).To(HaveLen(2))
+	w.awaitPublished("nodeGroups.0.reason", `"WriteFailed"`)
 
 	proxy.Intercept(nil)
+	w.Eventually(w.read(group, "status.[health,reason,error]")).Should(MatchRegexp(`"Failed","TaintsRefused",".*MachineTaintPropagation`))
+	w.apply(fixture.CAPIGroup("web"))
 	w.Eventually(w.read(group, "status.[reason,error]")).Should(Equal(`["NotReconciled"]`))
 	w.edit(settingsObject, `data: {nodeManager: "{}"}`)
 	w.Eventually(w.read(group, "[metadata.finalizers.0,status]")).Should(Equal("[{}]"))

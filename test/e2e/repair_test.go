@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/test/fixture"
 	"github.com/nodemanager/node-manager/test/testenv"
 )
@@ -71,13 +72,12 @@ func TestARefusedDeleteIsTriedAgain(t *testing.T) {
 func TestWhatCannotBeDeletedIsNamed(t *testing.T) {
 	w := newWorld(t, machine)
 	w.apply(w.cli("install", "--image", image, "--dry-run"))
-	kubeconfig, err := w.ServiceAccountKubeconfig(w.ctx, home, home)
-	w.Expect(err).NotTo(HaveOccurred())
+	kubeconfig := w.operatorKubeconfig()
 	op := w.launch(kubeconfig).ready()
 	uid := w.deployedMCM()
 
-	// As GitOps would: the rights are pruned as the settings change.
-	w.delete(fixture.Object(rbac, "Role", fixture.Namespace, home, ""))
+	// Someone takes away even the right that the release has given the operator.
+	w.delete(fixture.Object(rbac, "Role", fixture.Namespace, home, "") + fixture.Object(rbac, "Role", fixture.Namespace, module.RemovalPrefix+mcmName, ""))
 	w.apply(w.cli("install", "--image", image, "--dry-run", "--set", "machineControllerManager.mode=External"))
 	w.Eventually(op.own("write_failing", leftOverMCM)).Should(ConsistOf(1.0))
 	op.Stop()

@@ -70,7 +70,11 @@ monitoring: {labels: {team: platform}}`
 		kept[object] = w.read(object, "metadata.uid")()
 		w.Expect(kept[object]).NotTo(BeEmpty(), object)
 	}
-	spec := w.read(w.mcm(), "[spec,metadata.generation]")()
+	// The default tolerations are newer than that release, and are all that changes in MCM's pod.
+	pod := func() string {
+		return fixture.With(w.read(w.mcm(), "spec")(), "template: {spec: {tolerations: null}}")
+	}
+	spec := pod()
 
 	replaceWith := func(next func() operator) {
 		t.Helper()
@@ -85,7 +89,7 @@ monitoring: {labels: {team: platform}}`
 		for object, uid := range kept {
 			w.Expect(w.read(object, "metadata.uid")()).To(Equal(uid), object)
 		}
-		w.Expect(w.read(w.mcm(), "[spec,metadata.generation]")()).To(Equal(spec), "MCM does not restart")
+		w.Expect(pod()).To(Equal(spec))
 		w.Expect(w.storedSettings()).To(Equal(stored))
 		w.Expect(fixture.With(w.published("@this")(), "missingEvidence: null")).To(Equal(fixture.With(document, "")))
 		w.Expect(op.exported()).To(ContainElements(metrics))

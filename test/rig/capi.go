@@ -74,6 +74,11 @@ func (r *Rig) startCAPI(ctx context.Context) error {
 	return Until(ctx, Patience, func() error { return mgr.GetWebhookServer().StartedChecker()(nil) })
 }
 
+// AllowTaints turns Cluster API's feature gate MachineTaintPropagation on or off.
+func AllowTaints(allowed bool) error {
+	return feature.MutableGates.SetFromMap(map[string]bool{string(feature.MachineTaintPropagation): allowed})
+}
+
 var concurrently = controller.Options{MaxConcurrentReconciles: 4}
 
 func addReconcilers(ctx context.Context, mgr manager.Manager, workloads clustercache.ClusterCache) (err error) {

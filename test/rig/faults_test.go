@@ -162,7 +162,7 @@ func TestAScaleUpThatTheAutoscalerHasGivenUp(t *testing.T) {
 	onBothEngines(t, "backoff", func(s *story) {
 		name := "MachineDeployment/" + s.pool.Namespace + "/" + s.pool.Name
 		if s.pool.Cluster == "" {
-			name = s.pool.Namespace + "." + s.pool.Name
+			name = s.pool.Name
 		}
 		status := fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: cluster-autoscaler-status},
 			data: {status: "nodeGroups: [{name: %s, scaleUp: {status: Backoff, backoffInfo: {errorMessage: no node in 15m}}}]"}}`, s.pool.Namespace, name)

@@ -63,6 +63,7 @@ apiVersion: machine.sapcloud.io/v1alpha1
 kind: MachineClass
 metadata: {namespace: %[1]s, name: %[2]s}
 provider: sim
+nodeTemplate: {capacity: {cpu: "2", gpu: "0", memory: 4Gi}, instanceType: %[2]s, region: here, zone: a}
 providerSpec: {image: %[2]s}
 secretRef: {namespace: %[1]s, name: cloud}
 ---

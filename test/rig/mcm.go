@@ -16,7 +16,6 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
-	"github.com/gardener/machine-controller-manager/pkg/util/provider/metrics"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
@@ -73,7 +72,6 @@ func (r *Rig) startMCM(ctx context.Context) error {
 // startMCMProvider runs MCM's half for Machines. It returns once that has a metric of
 // them, and so has done with the global scheme, which Cluster API reads.
 func (r *Rig) startMCMProvider(ctx context.Context) error {
-	mendMetrics()
 	machines := machinesoptions.NewMCServer()
 	args, err := r.mcmArgs(ctx)
 	if err := errors.Join(err, parse(machines.AddFlags, args)); err != nil {
@@ -89,19 +87,6 @@ func (r *Rig) startMCMProvider(ctx context.Context) error {
 		}
 		return errors.New("MCM's provider has not started")
 	})
-}
-
-// mendMetrics works around a panic in MCM v0.63.1. For a Machine with the label name, it sets
-// these with two of their four labels at each drain, and whenever the class has no nodeTemplate.
-func mendMetrics() {
-	labels := []string{"namespace", "machine_deployment"}
-	for _, gauge := range []**prometheus.GaugeVec{
-		&metrics.MachineCreateDurationSeconds, &metrics.MachineInitializeDurationSeconds, &metrics.MachineJoinDurationSeconds,
-		&metrics.MachineDrainDurationSeconds, &metrics.MachineDeleteDurationSeconds,
-	} {
-		*gauge = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "unused"}, labels)
-	}
-	metrics.MachineNumFailedJoin = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "unused"}, labels)
 }
 
 // mcmDriver is the cloud as MCM calls it.

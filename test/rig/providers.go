@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,7 +127,7 @@ func (c *Cloud) playMachine(ctx context.Context, s *sim) {
 	if s.Spec.ProviderID != "" || !c.owner(ctx, s, "Machine", &machine) {
 		return
 	}
-	if err := c.create(s.Name, s.Spec.Image, machine.Spec.Version); err != nil {
+	if err := c.create(s.Name, s.Spec.Image, cmp.Or(machine.Spec.Version, Version)); err != nil {
 		s.set("Ready", false, "InstanceProvisionFailed", err.Error())
 		return
 	}

@@ -38,6 +38,11 @@ capiController: {name: {{ dig "capiController" "name" "capi-controller-manager" 
 {{- end -}}
 {{- end }}
 
+{{/* Non-empty if lookups work, which they do not under helm template, Argo CD and install. */}}
+{{- define "operator.seesCluster" -}}
+{{- if lookup "v1" "Namespace" "" "kube-system" }}true{{ end -}}
+{{- end }}
+
 {{- define "operator.labels" -}}
 app.kubernetes.io/name: node-manager
 app.kubernetes.io/managed-by: {{ .Release.Service }}

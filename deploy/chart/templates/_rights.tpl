@@ -1,4 +1,4 @@
-{{/* Every rule of the operator, as a list. One with no namespace is cluster-wide. docs/install.md says why each is needed. */}}
+{{/* Every rule of the operator, as a list. One with no namespace is cluster-wide. docs/rights.md says why each is needed. */}}
 {{- define "operator.rules" -}}
 {{- $settings := include "operator.settings" . | fromYaml }}
 {{- $home := toJson .Release.Namespace }}
@@ -27,12 +27,31 @@
 - {apiGroups: [policy], resources: [poddisruptionbudgets], resourceNames: [machine-controller-manager], verbs: [get]}
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [roles, rolebindings]
-  resourceNames: [machine-controller-manager, machine-controller-manager-provider, machine-controller-manager-bootstrap-tokens]
+  resourceNames: [machine-controller-manager, machine-controller-manager-provider, machine-controller-manager-bootstrap-tokens, "node-manager:remove-machine-controller-manager"]
   verbs: [get]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles, clusterrolebindings]
   resourceNames: ["node-manager:machine-controller-manager", "node-manager:machine-controller-manager-provider"]
   verbs: [get]
+{{- /*
+Under Argo CD and helm template, the chart cannot see what is left of a component that has been turned off.
+So the operator may always delete these, which have names that only it uses.
+*/}}
+{{- if and (eq .Release.Service "Helm") (not (include "operator.seesCluster" .)) }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  resourceNames: [machine-controller-manager-bootstrap-tokens, "node-manager:remove-machine-controller-manager", "node-manager:remove-cluster-autoscaler"]
+  verbs: [get, delete]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings]
+  resourceNames:
+  - node-manager:machine-controller-manager
+  - node-manager:machine-controller-manager-provider
+  - node-manager:cluster-autoscaler-mcm
+  - node-manager:cluster-autoscaler-target
+  verbs: [get, delete]
+- {namespace: {{ $home }}, apiGroups: [monitoring.coreos.com], resources: [podmonitors], resourceNames: [machine-controller-manager], verbs: [get, delete]}
+{{- end }}
 {{- if ne $settings.machineControllerManager.mode "External" }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [{{ toJson $settings.machineNamespace }}], verbs: [get]}
 {{- end }}
@@ -70,6 +89,16 @@ rights to a finalizer and a status last while a group has one of ours, so that t
 {{- end }}
 {{- if $enabled }}
 - {namespace: {{ $machines }}, apiGroups: [machine.sapcloud.io], resources: [machineclasses], verbs: [get]}
+{{- /* A pool is not changed while a template is missing, or while it would be newer than its control plane. */}}
+{{- $resources := include "operator.served" (list (first .) "(MachineTemplate|ConfigTemplate|BootstrapTemplate|ControlPlane)") | fromJsonArray }}
+{{- $groups := include "operator.commonProviders" . | fromYaml }}
+{{- range $resources }}
+{{- $parts := splitn "." 2 . }}
+{{- $_ := set $groups $parts._1 (append (get $groups $parts._1 | default list) $parts._0) }}
+{{- end }}
+{{- range $group, $resources := $groups }}
+- {namespace: {{ $machines }}, apiGroups: [{{ toJson $group }}], resources: {{ uniq $resources | sortAlpha | toJson }}, verbs: [get]}
+{{- end }}
 - {namespace: {{ $machines }}, apiGroups: [machine.sapcloud.io, cluster.x-k8s.io], resources: [machinedeployments], verbs: [get, create, patch{{ if $deletes }}, delete{{ end }}]}
 {{- end }}
 {{- end }}
@@ -122,7 +151,8 @@ to delete what it no longer does, for as long as that exists. RBAC cannot limit 
 - {apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, namespace: {{ $home }}, name: machine-controller-manager, wanted: {{ $mcm }}}
 - {apiVersion: policy/v1, kind: PodDisruptionBudget, namespace: {{ $machines }}, name: machine-controller-manager, wanted: {{ $mcm }}}
 - {apiVersion: v1, kind: ConfigMap, namespace: {{ $machines }}, name: cluster-autoscaler-priority-expander, wanted: {{ and $settings.autoscaler.enabled $settings.autoscaler.target.inCluster }}}
-{{- range $account, $grants := tpl ($root.Files.Get "grants.yaml") (dict "settings" $settings "Template" $root.Template) | fromYaml }}
+{{- $templates := include "operator.served" (list $root "(MachineTemplate|MachinePool)") | fromJsonArray }}
+{{- range $account, $grants := tpl ($root.Files.Get "grants.yaml") (dict "settings" $settings "templates" $templates "Template" $root.Template) | fromYaml }}
 - {apiVersion: apps/v1, kind: Deployment, namespace: {{ $machines }}, name: {{ $account }}, wanted: {{ get $runs $account }}}
 - {apiVersion: v1, kind: ServiceAccount, namespace: {{ $machines }}, name: {{ $account }}, wanted: {{ get $runs $account }}}
 {{- range $grants }}
@@ -132,4 +162,36 @@ to delete what it no longer does, for as long as that exists. RBAC cannot limit 
 - {{ set (omit . "rules") "kind" (print $kind "Binding") | toJson }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/*
+Takes the root and a pattern. It lists, as RESOURCE.GROUP, the kinds of Cluster API's providers that end so
+and that the cluster serves. This takes the place of a wildcard, which would also cover objects that hold secrets.
+*/}}
+{{- define "operator.served" }}
+{{- $resources := list }}
+{{- range (first .).Capabilities.APIVersions }}
+{{- if regexMatch (printf `^[a-z0-9.-]+\.cluster\.x-k8s\.io/\w+/\w*%s$` (last $)) . }}
+{{- $parts := splitList "/" . }}
+{{- $resources = append $resources (printf "%ss.%s" (lower (last $parts)) (first $parts)) }}
+{{- end }}
+{{- end }}
+{{- uniq $resources | sortAlpha | toJson }}
+{{- end }}
+
+{{/* The same for providers that are installed later, and for where the cluster cannot be asked. */}}
+{{- define "operator.commonProviders" }}
+infrastructure.cluster.x-k8s.io:
+- awsmachinetemplates
+- azuremachinetemplates
+- azuremanagedcontrolplanes
+- dockermachinetemplates
+- gcpmachinetemplates
+- gcpmanagedcontrolplanes
+- hcloudmachinetemplates
+- metal3machinetemplates
+- openstackmachinetemplates
+- vspheremachinetemplates
+bootstrap.cluster.x-k8s.io: [eksconfigtemplates, k0sworkerconfigtemplates, kubeadmconfigtemplates, rke2configtemplates, talosconfigtemplates]
+controlplane.cluster.x-k8s.io: [awsmanagedcontrolplanes, k0scontrolplanes, kubeadmcontrolplanes, rke2controlplanes, taloscontrolplanes]
 {{- end }}

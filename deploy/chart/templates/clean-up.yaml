@@ -1,9 +1,13 @@
 {{- /*
 After helm uninstall, nothing would release a NodeGroup's finalizer, or correct a status that says
 Healthy. This Job takes both away, as node-manager uninstall does.
+
+It is left out of the output of helm template, where kubectl apply would run it at once. That cannot look
+anything up, and neither can Argo CD, which does honour the hook and tells of its own API.
 */}}
 {{- $provisions := (include "operator.settings" . | fromYaml).provisioning.enabled }}
-{{- if and (eq .Release.Service "Helm") (or $provisions (include "operator.marksOnGroups" .)) }}
+{{- $honoursHooks := or (include "operator.seesCluster" .) (.Capabilities.APIVersions.Has "argoproj.io/v1alpha1/Application") }}
+{{- if and (eq .Release.Service "Helm") $honoursHooks (or $provisions (include "operator.marksOnGroups" .)) }}
 {{- $name := "node-manager-clean-up" }}
 {{- $labels := dict "app.kubernetes.io/name" $name }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}

@@ -1,4 +1,5 @@
-{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- /* The autoscaler never removes a Node that has a pod with an emptyDir, unless it is told that it may. */}}
+{{- $annotations := merge (deepCopy (.Values.podAnnotations | default dict)) (dict "cluster-autoscaler.kubernetes.io/safe-to-evict" "true") }}
 {{- with .Values.templates }}
 {{- /* The operator reads them once, so new templates must make a new pod. */}}
 {{- $_ := set $annotations "checksum/templates" (printf "%q" . | sha256sum) }}
@@ -21,9 +22,7 @@ spec:
   template:
     metadata:
       labels: {{ merge (dict "app.kubernetes.io/name" "node-manager") (.Values.podLabels | default dict) | toJson }}
-      {{- with $annotations }}
-      annotations: {{ toJson . }}
-      {{- end }}
+      annotations: {{ toJson $annotations }}
     spec:
       serviceAccountName: node-manager
       {{- include "operator.pod" . | nindent 6 }}

@@ -155,8 +155,10 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	if err != nil {
 		return err
 	}
-	query := apiserver.Query{Namespace: p.namespace, Whole: func(ref object.Ref) bool { return ref.Kind != kinds.CAPIMachineSet.Name }}
-	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet) {
+	query := apiserver.Query{Namespace: p.namespace, Whole: func(ref object.Ref) bool {
+		return ref.Kind != kinds.CAPIMachineSet.Name && ref.Kind != kinds.CAPIMachine.Name
+	}}
+	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet, kinds.MCMMachineSet, kinds.CAPIMachine, kinds.MCMMachine) {
 		query.Feeds = append(query.Feeds, facts.Feed{Kind: kind})
 	}
 	if p.namespace != "" {

@@ -113,7 +113,11 @@ func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err e
 	if from.infers {
 		inForce = inForce.Inferring(l.Facts)
 	}
-	l.view = Build(l.State, derive.From(l.Facts, inForce).Within(query.Namespace), selection, from.context)
+	outcome := derive.From(l.Facts, inForce)
+	if needs := outcome.Provisioning.Needs(); len(needs) > 0 && from.Live() {
+		outcome = derive.From(l.Facts.WithReferents(l.Client.Referents(ctx, needs)), inForce)
+	}
+	l.view = Build(l.State, outcome.Within(query.Namespace), selection, from.context)
 	if from.Live() {
 		l.view.lookForTemplates(ctx, l.Client)
 	}

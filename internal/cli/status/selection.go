@@ -68,7 +68,7 @@ func (v *View) narrow(s Selection, machineNamespace string) {
 		})
 	}
 	among := func(refs map[object.Ref]bool, i Item) bool {
-		return refs[i.Ref] || refs[i.cluster()] || refs[i.group()]
+		return refs[i.Ref] || refs[i.cluster()] || refs[i.group()] && !i.Pool.Orphaned
 	}
 	if len(s.Clusters) > 0 {
 		v.keep(func(i Item) bool {

@@ -12,7 +12,7 @@ import (
 
 const (
 	indent   = "    "
-	orphaned = "It is orphaned: its NodeGroup or its zone is gone, and its machines run until you delete the pool."
+	orphaned = "It is orphaned: its NodeGroup or its zone is gone, and its machines run on. Deleting the pool deletes them."
 )
 
 // caveats say what the view may lack.

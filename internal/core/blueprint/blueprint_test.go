@@ -2,6 +2,7 @@ package blueprint_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -91,6 +92,13 @@ func TestAnInvalidGroupNamesItsField(t *testing.T) {
 		"metadata: {name: a.b}":                                                         "metadata.name",
 		"metadata: {name: " + strings.Repeat("a", 43) + "}":                             "metadata.name: has 43",
 		"spec: {nodeDrainTimeoutSecond: -1}":                                            "spec.nodeDrainTimeoutSecond: want a count",
+		cloud("zoneClass: {b: x}"):                                                      "spec.cloudInstances.zoneClass: a NodeGroup has no such key; the nearest is zoneClasses",
+		cloud("minPerZone: null, minPerzone: 1"):                                        "minPerzone: a NodeGroup has no such key; the nearest is minPerZone",
+		cloud("version: v1.34.1"):                                                       "the nearest is spec.cloudInstances.capi.version",
+		cloud("standbyHolder: {zones: [a]}"):                                            "the nearest is spec.cloudInstances.zones",
+		cloud("capi: {bootstrap: {nmae: x}}"):                                           "bootstrap.nmae: a NodeGroup has no such key; the nearest is name",
+		"spec: {kubelte: {}}":                                                           "the nearest is kubelet",
+		node("taints: [{key: a, effect: NoSchedule, vaule: b}]"):                        "taints[0].vaule",
 		cloud("classReference: {kind: AWSInstanceClass}"):                               "classReference.kind: want MachineClass",
 		cloud("classReference: {name: null}"):                                           "classReference.name: is missing",
 		cloud("minPerZone: 4"):                                                          "minPerZone: 4 is above",
@@ -111,7 +119,7 @@ func TestAnInvalidGroupNamesItsField(t *testing.T) {
 		node("taints: [{key: a, effect: Never}]"):                                       "taints[0].effect",
 		node(`annotations: {node.machine.sapcloud.io/trigger-deletion-by-mcm: "true"}`): "belongs to the machine controller",
 	} {
-		NewWithT(t).Expect(read(fixture.With(fixture.CAPIGroup("web"), patch)).Problem).To(ContainSubstring(says), patch)
+		NewWithT(t).Expect(read(fixture.With(fixture.CAPIGroup("web"), patch)).Problems).To(HaveExactElements(ContainSubstring(says)), patch)
 	}
 }
 
@@ -121,4 +129,23 @@ func TestWhatIsNotCarriedIsSaid(t *testing.T) {
 	g.Expect(read(fixture.With(fixture.CAPIGroup("web"), everything)).Gaps()).To(HaveExactElements(ContainSubstring("puts tier on the Machine"), ContainSubstring("example.com/note")))
 	g.Expect(read(fixture.Cloud(fixture.MCMGroup("web"), "standby: 2, zoneClasses: null")).Gaps()).To(HaveExactElements(
 		HavePrefix("spec.cloudInstances.standby:"), ContainSubstring("a, b have the same class")))
+}
+
+func TestADrainTimeoutAlwaysLeavesTimeToEvict(t *testing.T) {
+	drain := func(group string, seconds int) (*int64, []string) {
+		read := read(fixture.With(group, fmt.Sprint("spec: {nodeDrainTimeoutSecond: ", seconds, "}")))
+		return read.Pools()[0].Drain, read.Gaps()
+	}
+	g, mcm, capi := NewWithT(t), fixture.MCMGroup("web"), fixture.CAPIGroup("web")
+	g.Expect(drain(mcm, 0)).To(BeNil())
+	g.Expect(drain(capi, 0)).To(BeNil())
+	g.Expect(drain(mcm, 20)).To(HaveValue(BeEquivalentTo(20)))
+	g.Expect(drain(capi, 5)).To(HaveValue(BeEquivalentTo(5)))
+	raised, warnings := drain(mcm, 19)
+	g.Expect([]any{*raised, warnings}).To(HaveExactElements(BeEquivalentTo(20), ConsistOf(ContainSubstring("it gets 20"))))
+}
+
+func TestAnEmptyPoolTellsTheAutoscalerItsZoneAndArchitecture(t *testing.T) {
+	group := fixture.With(fixture.CAPIGroup("web"), "spec: {nodeTemplate: {labels: {kubernetes.io/arch: arm64, tier: web}}}")
+	NewWithT(t).Expect(read(group).Pools()[1].Capacity["labels"]).To(Equal("kubernetes.io/arch=arm64,node-role.kubernetes.io/web=,topology.kubernetes.io/zone=b"))
 }

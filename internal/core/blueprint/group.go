@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
@@ -49,11 +50,16 @@ type Node struct {
 type Group struct {
 	Name string
 	Spec Spec
-	// Problem says why it is invalid, and names the field.
-	Problem string
-	// Unread has the paths of its other fields.
+	// Problems say why it is invalid. Each opens with the field's path and a colon.
+	Problems []string
+	// Unknown has the keys that nobody knows. Each is among the problems too.
+	Unknown []UnknownKey
+	// Unread has the paths of Deckhouse's fields that have no effect on its pools.
 	Unread []string
 }
+
+// Valid reports whether pools can be made from the group.
+func (g Group) Valid() bool { return len(g.Problems) == 0 }
 
 // Spec is the part of a NodeGroup's spec that makes pools.
 type Spec struct {
@@ -84,30 +90,45 @@ type ClusterAPI struct {
 	Capacity map[string]string `json:"capacity"`
 }
 
+type writtenSpec struct {
+	NodeType string         `json:"nodeType"`
+	Cloud    CloudInstances `json:"cloudInstances"`
+	Drain    *object.Count  `json:"nodeDrainTimeoutSecond"`
+	Node     Node           `json:"nodeTemplate"`
+}
+
 // ReadGroup reads and validates a NodeGroup.
 func ReadGroup(obj *unstructured.Unstructured) Group {
 	var read struct {
-		Spec struct {
-			NodeType string         `json:"nodeType"`
-			Cloud    CloudInstances `json:"cloudInstances"`
-			Drain    *object.Count  `json:"nodeDrainTimeoutSecond"`
-			Node     Node           `json:"nodeTemplate"`
-		} `json:"spec"`
+		Spec writtenSpec `json:"spec"`
 	}
 	misfits, err := object.Fit(map[string]any{"spec": obj.Object["spec"]}, &read)
 	group := Group{Name: obj.GetName(), Spec: Spec{read.Spec.Cloud, read.Spec.Drain, read.Spec.Node}}
+	faults := []error{err}
 	for _, misfit := range misfits {
 		if misfit.Unknown() {
-			group.Unread = append(group.Unread, misfit.Path)
-		} else if err == nil {
-			err = misfit
+			group.noteKey(misfit)
+		} else {
+			faults = append(faults, misfit)
 		}
 	}
-	if err = cmp.Or(err, group.validate()); err != nil {
-		group.Problem = err.Error()
+	for _, key := range group.Unknown {
+		faults = append(faults, key)
+	}
+	// A field that could not be read would be reported again, as missing.
+	if cmp.Or(faults...) == nil {
+		faults = group.validate()
+	}
+	for _, fault := range faults {
+		if fault != nil {
+			group.Problems = append(group.Problems, object.Clip(fault.Error()))
+		}
 	}
 	return group
 }
+
+// OfDeckhouse reports whether the class is one from which only Deckhouse makes pools.
+func (g Group) OfDeckhouse() bool { return strings.HasSuffix(g.Spec.Class.Kind, "InstanceClass") }
 
 // API is the group of the engine that its class picks, or empty if it picks none.
 func (g Group) API() string {
@@ -141,7 +162,7 @@ func (g Group) pool(zone string) Pool {
 	spec := g.Spec
 	pool := Pool{
 		API: g.API(), Group: g.Name, Zone: zone, Min: *spec.Min.Int(), Max: *spec.Max.Int(), Surge: g.surge(), Unavailable: g.unavailable(),
-		Drain: spec.Drain.Int(), Node: spec.Node, Class: Reference{Kind: spec.Class.Kind, Name: cmp.Or(spec.ZoneClasses[zone], spec.Class.Name)},
+		Drain: g.drain(), Node: spec.Node, Class: Reference{Kind: spec.Class.Kind, Name: cmp.Or(spec.ZoneClasses[zone], spec.Class.Name)},
 	}
 	pool.Node.Labels = g.ownLabels()
 	maps.Copy(pool.Node.Labels, spec.Node.Labels)
@@ -155,13 +176,28 @@ func (g Group) pool(zone string) Pool {
 		if capi.Version != "" {
 			pool.Version = "v" + strings.TrimPrefix(capi.Version, "v")
 		}
-		pool.Capacity = capacityOf(capi.Capacity, pool.Node)
+		pool.Capacity = pool.capacity(capi.Capacity)
 	}
 	return pool
 }
 
 func (g Group) surge() int64       { return ptr.Deref(g.Spec.Surge.Int(), 1) }
 func (g Group) unavailable() int64 { return ptr.Deref(g.Spec.Unavailable.Int(), 0) }
+
+// shortestMCMDrain is the pause between MCM's tries at an eviction. With less time it makes no try, and deletes the pod.
+const shortestMCMDrain = 20
+
+// drain takes 0 for none, because MCM would evict no pod and Cluster API would wait for ever.
+func (g Group) drain() *int64 {
+	switch seconds := ptr.Deref(g.Spec.Drain.Int(), 0); {
+	case seconds == 0:
+		return nil
+	case g.API() == kinds.MCM:
+		return ptr.To(max(seconds, shortestMCMDrain))
+	default:
+		return &seconds
+	}
+}
 
 const groupNodeLabel, typeNodeLabel = "node.deckhouse.io/group", "node.deckhouse.io/type"
 
@@ -175,12 +211,17 @@ func (g Group) ownLabels() map[string]string {
 	return own
 }
 
-// capacityOf lists only the labels that Nodes really get.
-func capacityOf(given map[string]string, node Node) map[string]string {
+// capacity tells the autoscaler what a Node of the pool looks like. It has only the labels that Nodes really get.
+func (p Pool) capacity(given map[string]string) map[string]string {
+	node, known := p.Node, maps.Clone(p.Node.Labels)
+	// Azure's failure domain is a number, to which its Nodes' label adds the region.
+	if p.Zone != "" && len(validation.IsValidLabelValue(p.Zone)) == 0 && !strings.HasPrefix(p.Class.Kind, "Azure") {
+		known[zoneLabel] = p.Zone
+	}
 	var labels, taints []string
-	for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
-		if labelReachesNode(key) {
-			labels = append(labels, key+"="+node.Labels[key])
+	for _, key := range slices.Sorted(maps.Keys(known)) {
+		if labelIsOnNode(key) {
+			labels = append(labels, key+"="+known[key])
 		}
 	}
 	for _, taint := range node.Taints {

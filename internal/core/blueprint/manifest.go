@@ -2,9 +2,7 @@ package blueprint
 
 import (
 	"cmp"
-	"maps"
 	"strconv"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
@@ -22,28 +19,22 @@ import (
 const (
 	machineClass = "MachineClass"
 
-	groupLabel, markLabel            = "node-group", "app.kubernetes.io/managed-by"
-	clusterLabel, deploymentLabel    = kinds.CAPI + "/cluster-name", kinds.CAPI + "/deployment-name"
-	zoneAnnotation, digestAnnotation = module.Name + "/zone", module.Name + "/digest"
-	taintsRefusedAnnotation          = module.Name + "/taints-refused"
-	capacityPrefix                   = "capacity.cluster-autoscaler.kubernetes.io/"
+	rollingUpdate = "RollingUpdate"
+
+	clusterLabel, deploymentLabel = kinds.CAPI + "/cluster-name", kinds.CAPI + "/deployment-name"
+	capacityPrefix                = "capacity.cluster-autoscaler.kubernetes.io/"
 )
 
 // boundsPrefix begins the annotations for the bounds. MCM has none of its own.
 var boundsPrefix = map[string]string{kinds.CAPI: kinds.CAPI + "/cluster-api-autoscaler-node-group-", kinds.MCM: module.Name + "/"}
-
-// IsOurs reports whether a pool has our mark. A copy has it too, but not the name that goes with it.
-func IsOurs(pool metav1.Object) bool {
-	marks := pool.GetLabels()
-	return marks[markLabel] == module.Name && pool.GetName() == Pool{Group: marks[groupLabel], Zone: pool.GetAnnotations()[zoneAnnotation]}.Name()
-}
 
 // deployment is a MachineDeployment's spec in all three layouts. Each leaves the
 // others' fields empty, since one that is not declared fails the whole apply.
 type deployment struct {
 	Cluster  string `json:"clusterName,omitempty"`
 	Selector struct {
-		Labels map[string]string `json:"matchLabels"`
+		Labels      map[string]string                 `json:"matchLabels"`
+		Expressions []metav1.LabelSelectorRequirement `json:"matchExpressions,omitempty"`
 	} `json:"selector"`
 	Strategy strategy `json:"strategy,omitzero"`
 	Rollout  struct {
@@ -89,7 +80,9 @@ type machine struct {
 	Taints           []taint `json:"taints,omitempty"`
 	NodeDrainTimeout string  `json:"nodeDrainTimeout,omitempty"`
 	Deletion         struct {
-		Drain *int64 `json:"nodeDrainTimeoutSeconds"`
+		Drain        *int64 `json:"nodeDrainTimeoutSeconds"`
+		VolumeDetach *int64 `json:"nodeVolumeDetachTimeoutSeconds,omitempty"`
+		NodeDeletion *int64 `json:"nodeDeletionTimeoutSeconds,omitempty"`
 	} `json:"deletion,omitzero"`
 }
 
@@ -106,7 +99,7 @@ type reference struct {
 // Manifest is the pool in one API version of its engine.
 func (p Pool) Manifest(namespace, version string) *unstructured.Unstructured {
 	var spec deployment
-	spec.Strategy.Type, spec.Strategy.Pace.Surge, spec.Strategy.Pace.Unavailable = "RollingUpdate", intstr.FromInt32(int32(p.Surge)), intstr.FromInt32(int32(p.Unavailable))
+	spec.Strategy.Type, spec.Strategy.Pace.Surge, spec.Strategy.Pace.Unavailable = rollingUpdate, intstr.FromInt32(int32(p.Surge)), intstr.FromInt32(int32(p.Unavailable))
 	if p.API == kinds.MCM {
 		p.spellForMCM(&spec)
 	} else {
@@ -128,22 +121,53 @@ func (p Pool) Manifest(namespace, version string) *unstructured.Unstructured {
 	return obj
 }
 
-// WithoutTaints is the manifest for a Cluster API that refuses them, or nil if it has none.
-func WithoutTaints(manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	path := []string{"spec", "template", "spec", "taints"}
-	if _, has, _ := unstructured.NestedFieldNoCopy(manifest.Object, path...); !has {
+// RestoringManifest is Manifest with a count, for a pool whose machines exist already. It has no digest,
+// so the ordinary manifest is applied next, and the count is given up again.
+func (p Pool) RestoringManifest(namespace, version string, replicas int64) *unstructured.Unstructured {
+	obj := p.Manifest(namespace, version)
+	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", digestAnnotation)
+	obj.Object["spec"].(map[string]any)["replicas"] = replicas
+	return obj
+}
+
+// Removals returns the spec of a merge patch for the fields that the pool must lose, and that an apply
+// cannot take away. It is nil if there are none.
+func (b Built) Removals(wanted Pool, version string) map[string]any {
+	machine := map[string]any{}
+	// MCM shares the empty object around the taints, which an apply would then leave as an invalid null.
+	if b.API == kinds.MCM && len(b.Node.Taints) > 0 && len(wanted.Node.Taints) == 0 && b.Digest != wanted.digest() {
+		machine["nodeTemplate"] = map[string]any{"spec": map[string]any{"taints": nil}}
+	}
+	// An apply does not remove a timeout that was set by hand.
+	switch {
+	case b.Drain == nil || wanted.Drain != nil:
+	case b.API == kinds.MCM:
+		machine["drainTimeout"] = nil
+	case version == "v1beta1":
+		machine["nodeDrainTimeout"] = nil
+	case b.OtherTimeouts:
+		machine["deletion"] = map[string]any{"nodeDrainTimeoutSeconds": nil}
+	default:
+		machine["deletion"] = nil
+	}
+	if len(machine) == 0 {
 		return nil
 	}
-	without := manifest.DeepCopy()
-	unstructured.RemoveNestedField(without.Object, path...)
-	without.SetAnnotations(labels.Merge(without.GetAnnotations(), labels.Set{taintsRefusedAnnotation: "true"}))
-	return without
+	return map[string]any{"template": map[string]any{"spec": machine}}
+}
+
+// selector is the labels by which the pool finds its machines.
+func (p Pool) selector() map[string]string {
+	if p.API == kinds.MCM {
+		// By this label MCM replaces one unhealthy machine at a time, and the autoscaler finds a pool's machines.
+		return map[string]string{"name": p.Name()}
+	}
+	return map[string]string{clusterLabel: p.Cluster, deploymentLabel: p.Name()}
 }
 
 // spellForMCM puts nothing else into the template's metadata, where any change replaces the machines.
 func (p Pool) spellForMCM(spec *deployment) {
-	// By this label MCM replaces one unhealthy machine at a time, and the autoscaler finds a pool's machines.
-	spec.Selector.Labels = map[string]string{"name": p.Name()}
+	spec.Selector.Labels = p.selector()
 	spec.Template.Metadata.Labels = spec.Selector.Labels
 	machine := &spec.Template.Spec
 	machine.Class, machine.DrainTimeout = p.Class, duration(p.Drain)
@@ -151,7 +175,7 @@ func (p Pool) spellForMCM(spec *deployment) {
 }
 
 func (p Pool) spellForCAPI(spec *deployment, version string) {
-	spec.Cluster, spec.Selector.Labels = p.Cluster, map[string]string{clusterLabel: p.Cluster, deploymentLabel: p.Name()}
+	spec.Cluster, spec.Selector.Labels = p.Cluster, p.selector()
 	spec.Template.Metadata = metadata{labels.Merge(p.Node.Labels, spec.Selector.Labels), p.Node.Annotations}
 	machine := &spec.Template.Spec
 	machine.Cluster, machine.Version, machine.FailureDomain, machine.Taints = p.Cluster, p.Version, p.FailureDomain, p.taints("Always")
@@ -190,51 +214,4 @@ func duration(seconds *int64) string {
 		return ""
 	}
 	return (time.Duration(*seconds) * time.Second).String()
-}
-
-// ReadBuilt reads a MachineDeployment of either engine. It returns nil for one that is not ours.
-func ReadBuilt(obj *unstructured.Unstructured) *Built {
-	if obj.GetKind() != "MachineDeployment" || !IsOurs(obj) {
-		return nil
-	}
-	var spec deployment
-	content, _ := obj.Object["spec"].(map[string]any)
-	// A field that does not fit stays empty, and so counts as one to put right.
-	_ = object.Decode(content, &spec)
-	api, annotations, machine := obj.GroupVersionKind().Group, obj.GetAnnotations(), spec.Template.Spec
-	pace, node := cmp.Or(spec.Strategy, spec.Rollout.Strategy).Pace, machine.Node.Metadata
-	if api == kinds.CAPI {
-		node = spec.Template.Metadata
-		maps.DeleteFunc(node.Labels, func(key, _ string) bool { return key == clusterLabel || key == deploymentLabel })
-	}
-	built := &Built{UID: string(obj.GetUID()), Digest: annotations[digestAnnotation], TaintsRefused: annotations[taintsRefusedAnnotation] != "", Pool: Pool{
-		API: api, Group: obj.GetLabels()[groupLabel], Zone: annotations[zoneAnnotation], Surge: count(pace.Surge.String()), Unavailable: count(pace.Unavailable.String()),
-		Min: count(annotations[boundsPrefix[api]+"min-size"]), Max: count(annotations[boundsPrefix[api]+"max-size"]),
-		Drain: machine.Deletion.Drain, Class: cmp.Or(machine.Class, machine.Infrastructure.plain()), Node: Node{Labels: node.Labels, Annotations: node.Annotations},
-		Cluster: spec.Cluster, Version: machine.Version, FailureDomain: machine.FailureDomain,
-		Bootstrap: Bootstrap{machine.Bootstrap.Config.plain(), machine.Bootstrap.DataSecretName}, Capacity: map[string]string{},
-	}}
-	for _, each := range append(machine.Taints, machine.Node.Spec.Taints...) {
-		built.Node.Taints = append(built.Node.Taints, each.Taint)
-	}
-	for key, value := range annotations {
-		if name, is := strings.CutPrefix(key, capacityPrefix); is {
-			built.Capacity[name] = value
-		}
-	}
-	if drain, err := time.ParseDuration(cmp.Or(machine.DrainTimeout, machine.NodeDrainTimeout)); err == nil {
-		built.Drain = ptr.To(int64(drain / time.Second))
-	}
-	if replicas, has, _ := unstructured.NestedInt64(content, "replicas"); has {
-		built.Replicas = &replicas
-	}
-	return built
-}
-
-// count is -1 for what is none, so that it differs from any that is wanted.
-func count(written string) int64 {
-	if n, err := strconv.ParseInt(written, 10, 32); err == nil {
-		return n
-	}
-	return -1
 }

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // Pool is all that we set of a MachineDeployment, in one form for both engines and
@@ -57,8 +61,14 @@ type Built struct {
 	Replicas *int64
 	// Digest is that of the pool that was last applied.
 	Digest string
-	// TaintsRefused is set if it was applied without them, since Cluster API refuses them.
-	TaintsRefused bool
+	// DeletedWith is the value of DeletedWithAnnotation.
+	DeletedWith string
+	// Strategy is the type of its strategy. We only ever set RollingUpdate.
+	Strategy string
+	// Selects is set while its selector, and the template's labels for that, are as we wrote them.
+	Selects bool
+	// OtherTimeouts is set if someone has put more beside the drain timeout, in spec.template.spec.deletion.
+	OtherTimeouts bool
 	// Outdated is set while the controller counts machines of an earlier template.
 	Outdated bool
 }
@@ -108,20 +118,26 @@ func (b Built) Differences(wanted Pool) (differences []Difference) {
 	value(cloud+"maxPerZone", b.Max, wanted.Max, false)
 	value(cloud+"maxSurgePerZone", b.Surge, wanted.Surge, false)
 	value(cloud+"maxUnavailablePerZone", b.Unavailable, wanted.Unavailable, false)
-	value("spec.nodeDrainTimeoutSecond", b.Drain, wanted.Drain, false)
+	value("the pool's strategy", b.Strategy, rollingUpdate, false)
+	if !b.Selects {
+		differences = append(differences, Difference{Field: "the pool's selector"})
+	}
+	if from, to := describe(b.Drain), describe(wanted.Drain); from != to {
+		differences = append(differences, Difference{"spec.nodeDrainTimeoutSecond", from, to, false})
+	}
 	entries("spec.nodeTemplate.labels", b.Node.Labels, wanted.Node.Labels)
 	entries("spec.nodeTemplate.annotations", b.Node.Annotations, wanted.Node.Annotations)
-	rest := "the pool's own record"
-	if b.TaintsRefused {
-		rest = "spec.nodeTemplate.taints"
-	} else {
-		value("spec.nodeTemplate.taints", b.Node.Taints, wanted.Node.Taints, false)
+	taints := b.Node.Taints
+	// Cluster API's CRD merges taints one by one, so an apply leaves those of others.
+	if b.API == kinds.CAPI && !changed {
+		taints = slices.DeleteFunc(slices.Clone(wanted.Node.Taints), func(t Taint) bool { return !slices.Contains(b.Node.Taints, t) })
 	}
+	value("spec.nodeTemplate.taints", taints, wanted.Node.Taints, false)
 	if len(differences) == 0 {
 		entries(cloud+"capi.capacity", b.Capacity, wanted.Capacity)
 	}
 	if len(differences) == 0 && changed {
-		differences = append(differences, Difference{Field: rest})
+		differences = append(differences, Difference{Field: "the pool's own record"})
 	}
 	return differences
 }
@@ -134,4 +150,13 @@ func describe(value any) string {
 		return written
 	}
 	return "none"
+}
+
+// Templates are the objects from which the pool's machines are made. A bootstrap Secret is not among them.
+func (p Pool) Templates(namespace string) []object.Ref {
+	refs := []object.Ref{{Group: cmp.Or(p.Class.APIGroup, p.API), Kind: p.Class.Kind, Namespace: namespace, Name: p.Class.Name}}
+	if config := p.Bootstrap; config.Name != "" {
+		refs = append(refs, object.Ref{Group: config.APIGroup, Kind: config.Kind, Namespace: namespace, Name: config.Name})
+	}
+	return refs
 }

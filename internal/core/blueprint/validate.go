@@ -20,9 +20,10 @@ import (
 
 const cloud = "spec.cloudInstances."
 
-// validate returns the first fault. MCM has no webhook, so whatever passes here reaches its machines.
-func (g Group) validate() error {
-	return cmp.Or(g.validateClass(), g.validateName(), g.validateCounts(), g.validateZones(), g.validateCAPI(), g.validateNode())
+// validate returns the faults, among nils. MCM has no webhook, so whatever passes here reaches its machines.
+func (g Group) validate() []error {
+	faults := []error{g.validateClass(), g.validateName(), g.validateCounts(), g.validatePace(), g.validateZones()}
+	return slices.Concat(faults, g.validateCAPI(), g.validateNode())
 }
 
 func check(path, value string, rule func(string) []string) error {
@@ -67,11 +68,16 @@ func (g Group) validateCounts() error {
 		return errors.New(cloud + "maxPerZone: is missing")
 	case *least > *most:
 		return fmt.Errorf(cloud+"minPerZone: %d is above maxPerZone, %d", *least, *most)
-	case g.surge() == 0 && g.unavailable() == 0:
-		return errors.New(cloud + "maxSurgePerZone: with 0 here and in maxUnavailablePerZone, no machine could ever be replaced")
 	default:
 		return nil
 	}
+}
+
+func (g Group) validatePace() error {
+	if g.surge() == 0 && g.unavailable() == 0 {
+		return errors.New(cloud + "maxSurgePerZone: with 0 here and in maxUnavailablePerZone, no machine could ever be replaced")
+	}
+	return nil
 }
 
 func (g Group) validateZones() error {
@@ -97,13 +103,16 @@ func (g Group) validateZones() error {
 	return nil
 }
 
-func (g Group) validateCAPI() error {
+func (g Group) validateCAPI() []error {
 	if g.API() != kinds.CAPI {
 		return nil
 	}
 	const path = cloud + "capi."
 	capi := g.Spec.CAPI
-	faults := []error{check(path+"clusterName", capi.Cluster, validation.IsDNS1123Subdomain), check(path+"clusterName", capi.Cluster, validation.IsValidLabelValue)}
+	faults := []error{cmp.Or(
+		check(path+"clusterName", capi.Cluster, validation.IsDNS1123Subdomain),
+		check(path+"clusterName", capi.Cluster, validation.IsValidLabelValue),
+	)}
 	if _, err := semver.Parse(strings.TrimPrefix(capi.Version, "v")); err != nil && capi.Version != "" {
 		faults = append(faults, fmt.Errorf(path+"version: want one such as v1.34.1, got %s", object.Describe(capi.Version)))
 	}
@@ -123,10 +132,10 @@ func (g Group) validateCAPI() error {
 			faults = append(faults, fmt.Errorf(path+"capacity.%s: want a quantity, got %s", name, object.Describe(capi.Capacity[name])))
 		}
 	}
-	return cmp.Or(faults...)
+	return faults
 }
 
-func (g Group) validateNode() error {
+func (g Group) validateNode() []error {
 	const path = "spec.nodeTemplate."
 	node := g.Spec.Node
 	var faults []error
@@ -152,7 +161,7 @@ func (g Group) validateNode() error {
 			faults = append(faults, fmt.Errorf("%s: its key and effect are there twice", at))
 		}
 	}
-	return cmp.Or(faults...)
+	return faults
 }
 
 // unreserved keeps out the controllers' own keys, some of which ask for a machine to be deleted.

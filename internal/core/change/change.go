@@ -40,6 +40,8 @@ type Write struct {
 	// SameFields says that each Apply of the object sets the same fields. While nobody else has
 	// written to it, the next is then merged into it unread, which matters for a large one.
 	SameFields bool
+	// Once says that the write need not be checked again by this process after it has succeeded.
+	Once bool
 	// Blocked, if set, says why the write is not tried. It is reported as its failure.
 	Blocked error
 	// Decided is set if the write was found to be needed from facts. The object is then
@@ -52,16 +54,12 @@ type Decision struct {
 	// Premises are read afresh, in order, just before. If one fails, newer facts are on
 	// their way, and nothing is written. One about the object itself pins its resource version.
 	Premises []Premise
-	// Swap, if set, has an object that is in use, and the one that the write puts in its
-	// place. The write fails if the first exists and the second does not.
-	Swap *[2]order.Ref
+	// Trial, if set, is applied as a dry run first. If the API server refuses it, the write fails with that error.
+	Trial *unstructured.Unstructured
 	// Initial are fields that a Create sets at once, and does not own. If that fails, newer facts will show it.
 	Initial *unstructured.Unstructured
 	// Status sends an Amend to that subresource.
 	Status bool
-	// Fallback is applied in the object's place if the API server refuses FallbackField.
-	Fallback      *unstructured.Unstructured
-	FallbackField string
 }
 
 // Premise is something that must still be true of an object, which must still exist.

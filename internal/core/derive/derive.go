@@ -60,12 +60,13 @@ func From(known facts.Facts, settings Settings) Outcome {
 			inventory.Pools = append(inventory.Pools, *set.Bare)
 		}
 	}
-	provisioning := provision.Decide(situation(known, inventory, settings))
+	assessment := fleet.AssessPools(inventory, settings.MachineNamespace)
+	provisioning := provision.Decide(situation(known, inventory, assessment.Pools, settings))
 	inventory.Groups = provisioning.WithEngines(inventory.Groups)
 	outcome := Outcome{
 		Settings:       settings,
 		Provisioning:   provisioning,
-		Fleet:          provisioning.Inform(fleet.Assess(inventory, settings.MachineNamespace)),
+		Fleet:          provisioning.Inform(assessment.Fleet(inventory, provisioning.Orphans)),
 		FleetCertainty: known.Certainty(facts.Fleet...),
 		Classes:        []class.Class{},
 		ClassCertainty: known.Certainty(kinds.ClusterClass),

@@ -7,6 +7,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/provision"
 )
 
 // The filters of the hooks. Each leaves out of a fact what its output does not
@@ -23,7 +24,7 @@ func ForConfigMap(fact facts.Fact) facts.Fact { return gist(fact, timeless, func
 
 // ForAutoscaler keeps what says how a pool may be scaled.
 func ForAutoscaler(pool fleet.Pool) fleet.Pool {
-	gist := fleet.Pool{Record: pool.Record, GroupLabel: pool.GroupLabel, Replicas: fleet.Replicas{Desired: pool.Replicas.Desired, Bounds: pool.Replicas.Bounds}}
+	gist := fleet.Pool{Record: pool.Record, GroupLabel: pool.GroupLabel, Infrastructure: pool.Infrastructure, Replicas: fleet.Replicas{Desired: pool.Replicas.Desired, Bounds: pool.Replicas.Bounds}}
 	if pool.Built != nil {
 		gist.Replicas = fleet.Replicas{Bounds: fleet.Bounds{Min: &pool.Built.Min, Max: &pool.Built.Max}}
 	}
@@ -44,7 +45,7 @@ func gist(fact facts.Fact, cut, cutFault func(*object.Cause)) facts.Fact {
 	}
 	switch fact := fact.(type) {
 	case fleet.Group:
-		fact.Reported = fleet.GroupReport{}
+		fact.Reported = provision.Refusal(fact)
 		return fact
 	case fleet.Pool:
 		cut(&fact.Cause)

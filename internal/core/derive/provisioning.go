@@ -8,6 +8,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 )
 
@@ -25,11 +26,23 @@ func (s Settings) Inferring(known facts.Facts) Settings {
 	return s
 }
 
-func situation(known facts.Facts, inventory fleet.Inventory, settings Settings) provision.Situation {
+func situation(known facts.Facts, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Situation {
 	s := provision.Situation{
 		Settings: settings.Provisioning, Autoscaler: settings.Autoscaler, Namespace: settings.MachineNamespace,
-		Groups: inventory.Groups, Pools: inventory.Pools, Clusters: inventory.Clusters, Versions: map[string]string{},
+		Home: settings.Home, Inventory: inventory, Judged: judged, Versions: map[string]string{},
 		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...), ClusterDoubt: known.Require(kinds.Cluster),
+	}
+	if referents, looked := known[facts.Referents]; looked {
+		s.Referents = map[object.Ref]fleet.Referent{}
+		for _, fact := range referents.Items {
+			s.Referents[fact.Head().Ref], _ = fact.(fleet.Referent)
+		}
+	}
+	// A kind that is refused for good is done without, as it is for health.
+	for _, kind := range []kinds.Kind{kinds.MCMMachine, kinds.MCMMachineSet, kinds.CAPIMachine, kinds.CAPIMachineSet} {
+		if listing := known.Kind(kind); listing.State == facts.Unavailable && !listing.Refused {
+			s.MachineDoubt = known.Require(kind)
+		}
 	}
 	for _, kind := range []kinds.Kind{kinds.NodeGroup, kinds.MCMMachineDeployment, kinds.CAPIMachineDeployment} {
 		// Files have no version of their own.

@@ -22,6 +22,8 @@ const (
 
 // Settings are those that Go code reads, with their defaults filled in.
 type Settings struct {
+	// Home is the operator's namespace. It is no setting, and only the operator knows it.
+	Home             string `json:"-"`
 	MachineNamespace string `json:"machineNamespace"`
 	Brake            bool   `json:"mcmEmergencyBrake"`
 	MCM              struct {

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -23,6 +24,9 @@ type Feed struct {
 	Kind kinds.Kind
 	Name string
 }
+
+// Referents is the feed of the objects that are read by name. It is absent where nobody reads them.
+var Referents = Feed{Kind: kinds.Referent}
 
 // Holds reports whether the object belongs to the feed.
 func (f Feed) Holds(ref object.Ref) bool {
@@ -91,6 +95,17 @@ func Of(objects []*unstructured.Unstructured, feeds []Feed) Facts {
 		all[feed] = listing
 	}
 	return all
+}
+
+// WithReferents returns a copy that has these as all of its referents.
+func (f Facts) WithReferents(referents []fleet.Referent) Facts {
+	listing := Listing{Status: Status{State: Synced, Known: true}}
+	for _, referent := range referents {
+		listing.Items = append(listing.Items, referent)
+	}
+	f = maps.Clone(f)
+	f[Referents] = listing
+	return f
 }
 
 // Kind returns the listing of a kind that is read whole.

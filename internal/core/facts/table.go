@@ -104,3 +104,8 @@ func Find(gk schema.GroupKind) (kinds.Kind, bool) {
 func (f Feed) Read(obj *unstructured.Unstructured) Fact {
 	return table[slices.IndexFunc(table, func(l line) bool { return l.kind == f.Kind })].read(obj)
 }
+
+// Reads reports whether the table has the kind.
+func Reads(gk schema.GroupKind) bool {
+	return slices.ContainsFunc(table, func(l line) bool { return l.kind.GroupKind() == gk })
+}

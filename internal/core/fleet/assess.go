@@ -86,9 +86,15 @@ type PoolStatus struct {
 	MachinesByState map[MachineState]int64 `json:"-"`
 }
 
-// Assess judges every pool, group and cluster. A pool belongs to a group only in
-// machineNamespace.
-func Assess(inventory Inventory, machineNamespace string) Fleet {
+// Assessment is a fleet of which only the pools have been judged so far.
+type Assessment struct {
+	Pools []PoolStatus
+
+	family Family
+}
+
+// AssessPools judges every pool. A pool belongs to a group only in machineNamespace.
+func AssessPools(inventory Inventory, machineNamespace string) Assessment {
 	perZone := map[string]Bounds{}
 	for _, group := range inventory.Groups {
 		if group.Readable() {
@@ -96,20 +102,29 @@ func Assess(inventory Inventory, machineNamespace string) Fleet {
 		}
 	}
 	family := inventory.Family()
-	fleet := Fleet{Pools: make([]PoolStatus, 0, len(inventory.Pools)), NodeGroups: []GroupStatus{}}
+	pools := make([]PoolStatus, 0, len(inventory.Pools))
 	for _, pool := range inventory.Pools {
 		if pool.Namespace != machineNamespace {
 			pool.GroupLabel = ""
 		}
 		pool.Replicas.Bounds = pool.Replicas.Or(perZone[pool.GroupLabel])
-		fleet.Pools = append(fleet.Pools, family.inform(pool).status())
+		pools = append(pools, family.inform(pool).status())
 	}
-	slices.SortFunc(fleet.Pools, func(a, b PoolStatus) int { return object.Compare(a.Ref, b.Ref) })
-	fleet.Totals = Total(fleet.Pools)
+	slices.SortFunc(pools, func(a, b PoolStatus) int { return object.Compare(a.Ref, b.Ref) })
+	return Assessment{pools, family}
+}
 
+// Fleet judges the groups and the clusters by their pools. An orphan, which is a pool that its group has
+// given up, counts for nothing in that group.
+func (a Assessment) Fleet(inventory Inventory, orphans map[object.Ref]bool) Fleet {
+	family, fleet := a.family, Fleet{Totals: Total(a.Pools), Pools: a.Pools, NodeGroups: []GroupStatus{}}
+	for i, pool := range fleet.Pools {
+		fleet.Pools[i].Orphaned = orphans[pool.Ref] && pool.Health != Deleting
+	}
 	poolsByGroup := fleet.PoolsByGroup()
 	for _, group := range inventory.Groups {
-		fleet.NodeGroups = append(fleet.NodeGroups, rollUp(group, poolsByGroup[group.Name], *entry(family.groups, group.Name)))
+		own := slices.DeleteFunc(poolsByGroup[group.Name], func(pool PoolStatus) bool { return orphans[pool.Ref] })
+		fleet.NodeGroups = append(fleet.NodeGroups, rollUp(group, own, *entry(family.groups, group.Name)))
 	}
 	slices.SortFunc(fleet.NodeGroups, func(a, b GroupStatus) int { return cmp.Compare(a.Name, b.Name) })
 

@@ -18,6 +18,8 @@ type Cluster struct {
 	object.Record
 	Class, Version string
 	ControlPlane   Replicas
+	// ControlPlaneRef has no name if the cluster has no such object.
+	ControlPlaneRef object.Ref
 
 	Deleting, Paused bool
 	// PausesPools is spec.paused. The annotation stops only the Cluster.

@@ -35,7 +35,7 @@ type Family struct {
 	// nodes are by provider ID. A name proves nothing: they may be another cluster's.
 	nodes    map[string]Node
 	clusters map[namespacedName]Cluster
-	backoffs map[string]object.Cause
+	backoffs map[object.Ref]object.Cause
 	down     func(Engine, string) bool
 }
 
@@ -44,7 +44,7 @@ func (i Inventory) Family() Family {
 	f := Family{
 		poolOfSet: map[namespacedName]string{}, sets: map[object.Ref][]MachineSet{}, pools: map[object.Ref]*members{},
 		controlPlanes: map[namespacedName]*members{}, groups: map[string]*members{}, nodes: map[string]Node{},
-		clusters: map[namespacedName]Cluster{}, backoffs: map[string]object.Cause{}, down: controllersDown(i.Controllers),
+		clusters: map[namespacedName]Cluster{}, backoffs: i.backoffs(), down: controllersDown(i.Controllers),
 	}
 	for _, set := range i.Sets {
 		if engineOf(set.Ref) == MCM {
@@ -67,12 +67,29 @@ func (i Inventory) Family() Family {
 	for _, cluster := range i.Clusters {
 		f.clusters[namespacedName{cluster.Namespace, cluster.Name}] = cluster
 	}
+	return f
+}
+
+// backoffs finds the pools that the autoscalers name. Cluster API's writes KIND/NAMESPACE/NAME, and MCM's only
+// the name. That is taken for the pool in the autoscaler's own namespace, or else for the only one of that name.
+func (i Inventory) backoffs() map[object.Ref]object.Cause {
+	backoffs := map[object.Ref]object.Cause{}
 	for _, autoscaler := range i.Autoscalers {
 		for name, cause := range autoscaler.Backoffs {
-			f.backoffs[name] = cause
+			var named []object.Ref
+			for _, pool := range i.Pools {
+				if pool.Engine() == MCM && pool.Name == name || pool.Engine() == CAPI && pool.Kind+"/"+pool.Path() == name {
+					named = append(named, pool.Ref)
+				}
+			}
+			for _, pool := range named {
+				if len(named) == 1 || pool.Namespace == autoscaler.Namespace {
+					backoffs[pool] = cause
+				}
+			}
 		}
 	}
-	return f
+	return backoffs
 }
 
 func entry[K comparable](index map[K]*members, key K) *members {
@@ -134,7 +151,11 @@ func (f Family) inform(pool Pool) informed {
 	if len(p.members.byState) == 0 {
 		f.addInstances(&p.members, pool.ProviderIDs)
 	}
+	var onTemplate int64
 	for _, set := range f.sets[pool.Ref] {
+		if set.Template == pool.Template {
+			onTemplate += set.Replicas
+		}
 		p.Frozen = p.Frozen || set.Frozen
 		if set.Created.After(p.newestSet) {
 			p.newestSet = set.Created
@@ -143,18 +164,15 @@ func (f Family) inform(pool Pool) informed {
 			p.Preflight, p.Message = set.Preflight, set.Message
 		}
 	}
+	if pool.Template != "" && below(pool.Replicas.UpToDate, &onTemplate) {
+		p.Replicas.UpToDate = &onTemplate
+	}
 	if cluster := f.clusters[namespacedName{pool.Namespace, pool.Cluster}]; pool.Engine() == CAPI && cluster.Readable() {
 		p.ReconciliationPaused, p.unreachable = p.ReconciliationPaused || cluster.PausesPools, cluster.Unreachable
 	}
 	p.unreachable = p.unreachable || p.members.has(func(m MachineStatus) bool { return m.Reason == ConnectionDown })
-	p.OtherVersion = pool.Kind == MachinePool && runsOtherVersion(pool.Version, slices.Concat(pool.Versions, p.members.versions))
-
-	// The autoscaler's providers spell a pool's name each in their own way.
-	name := pool.Kind + "/" + pool.Namespace + "/" + pool.Name
-	if pool.Engine() == MCM {
-		name = pool.Namespace + "." + pool.Name
-	}
-	if cause, found := f.backoffs[name]; found {
+	p.OtherVersion = pool.Kind == MachinePool && RunsOtherVersion(pool.Version, slices.Concat(pool.Versions, p.members.versions))
+	if cause, found := f.backoffs[pool.Ref]; found {
 		p.backoff = &cause
 	}
 	return p

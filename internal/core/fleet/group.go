@@ -68,6 +68,9 @@ func (g Group) Provisioned() Group {
 	return g
 }
 
+// Identity tells the group from an earlier one of the same name. A group in a file has only its name.
+func (g Group) Identity() string { return cmp.Or(g.UID, g.Name) }
+
 // Definition is the CRD of NodeGroups.
 type Definition struct {
 	object.Record

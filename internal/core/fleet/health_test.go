@@ -153,3 +153,41 @@ func TestConditions(t *testing.T) {
 		NewWithT(t).Expect(got).To(Equal(test.want), test.name)
 	}
 }
+
+func TestMachinesThatClusterAPINeverCallsUpToDateAreCountedByTheirSet(t *testing.T) {
+	const template = "spec: {template: {spec: {infrastructureRef: {kind: T, name: %s}}}}"
+	never := fixture.With(capi("status: {upToDateReplicas: 0}"), fmt.Sprintf(template, "new"))
+	counted := func(updated int) string {
+		return fixture.With(never, legacy(fmt.Sprintf("{updatedReplicas: %d, readyReplicas: 3, availableReplicas: 3, conditions: [{type: Ready, status: 'True'}]}", updated)))
+	}
+	set := func(name string) string {
+		return fixture.With(fixture.Object(fixture.V1beta2, "MachineSet", fixture.Namespace, name, fmt.Sprintf(template, name)),
+			"{metadata: {labels: {cluster.x-k8s.io/deployment-name: p}}, status: {observedGeneration: 1, replicas: 3}}")
+	}
+	running := func(kubelet string) string {
+		return fixture.With(counted(3), `{spec: {template: {spec: {version: v1.34.1}}}, status: {conditions: [{type: RollingOut, status: "True",
+			message: "Rolling out 3 not up-to-date replicas\n* Node.status.nodeInfo.kubeletVersion `+kubelet+`, v1.34.1 required"}]}}`)
+	}
+	for pool, reason := range map[string]string{
+		counted(3): "Ready", counted(2): "RollingOut", never + set("new"): "Ready", never + set("old"): "RollingOut",
+		running("v1.34.1-eks-1234"): "Ready", running("v1.33.5"): "RollingOut",
+	} {
+		NewWithT(t).Expect(assess(pool).Pools[0].Reason).To(Equal(reason), pool)
+	}
+}
+
+func TestTheAutoscalerOfMCMNamesAPoolWithoutItsNamespace(t *testing.T) {
+	status := func(namespace string) string {
+		return fixture.Object("v1", "ConfigMap", namespace, "cluster-autoscaler-status", `data: {status: "nodeGroups: [{name: p, scaleUp: {status: Backoff}}]"}`)
+	}
+	reasons := func(manifests string) (all []string) {
+		for _, pool := range assess(manifests).Pools {
+			all = append(all, pool.Reason)
+		}
+		return all
+	}
+	g, twin := NewWithT(t), mcm("metadata: {namespace: other}")
+	g.Expect(reasons(mcm("") + status("kube-system"))).To(HaveExactElements("ScaleUpBackoff"))
+	g.Expect(reasons(mcm("") + twin + status("other"))).To(HaveExactElements("Ready", "ScaleUpBackoff"))
+	g.Expect(reasons(capi("") + status(fixture.Namespace))).To(HaveExactElements("Ready"))
+}

@@ -54,6 +54,8 @@ type Machine struct {
 
 	// Owner names an MCM Machine's MachineSet, if it has one.
 	Owner string
+	// PoolLabel names the pool that its labels select it for, whether or not that pool exists.
+	PoolLabel string
 	// Phase is MCM's. It is empty until the provider first touches the machine.
 	Phase       string
 	Terminating bool

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -27,12 +28,18 @@ type Pool struct {
 	Cluster string
 	// MachineClass is an MCM pool's.
 	MachineClass string
+	// Infrastructure is the kind of what a Cluster API pool makes its machines from.
+	Infrastructure schema.GroupKind
 	// Version is the Kubernetes version that it wants.
 	Version string
 	// GroupLabel is the node-group label.
 	GroupLabel string
 	// Built is set if we provisioned it.
 	Built *blueprint.Built
+	// Marks is set if it is not ours, and has some of our labels or annotations.
+	Marks *blueprint.Marks
+	// Template is set if only its MachineSets can tell how many machines are up to date. Those have the same.
+	Template string
 	// Replicas has the pool's own bounds only.
 	Replicas Replicas
 
@@ -66,6 +73,13 @@ type Pool struct {
 
 // Changes say when parts of a pool's spec were last written, as far as is known.
 type Changes struct{ Template, Replicas time.Time }
+
+// ReadProvisioning fills in what the provisioning of a MachineDeployment has left on it.
+func (p *Pool) ReadProvisioning(obj *unstructured.Unstructured) {
+	if p.Built = blueprint.ReadBuilt(obj); p.Built == nil {
+		p.Marks = blueprint.ReadMarks(obj)
+	}
+}
 
 // ChangesOf has no time for what is carried out already, so that the fact of a settled
 // pool stays the same. The counts of a MachinePool do not tell of its template.
@@ -125,9 +139,15 @@ type Initialization struct {
 type MachineSet struct {
 	object.Record
 	// Owner names its MachineDeployment, if it has one.
-	Owner   string
-	Created time.Time
-	Frozen  bool
+	Owner string
+	// PoolLabel names the pool that its labels select it for, whether or not that pool exists.
+	PoolLabel string
+	// Replicas counts its machines. It is 0 while the set is being deleted.
+	Replicas int64
+	// Template identifies what its machines are made from. It is set only if that has no version.
+	Template string
+	Created  time.Time
+	Frozen   bool
 	// Preflight and its Message are its owner's, whose new conditions do not repeat them.
 	Preflight Preflight
 	Message   string

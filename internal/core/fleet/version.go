@@ -1,14 +1,15 @@
 package fleet
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// runsOtherVersion ignores the suffixes that kubelets add. A wanted patch of 0
+// RunsOtherVersion ignores the suffixes that kubelets add. A wanted patch of 0
 // stands for any: managed pools are asked for a minor, and get its latest patch.
-func runsOtherVersion(wanted string, running []string) bool {
+func RunsOtherVersion(wanted string, running []string) bool {
 	want, err := version.ParseGeneric(wanted)
 	return err == nil && slices.ContainsFunc(running, func(each string) bool {
 		has, err := version.ParseGeneric(each)
@@ -24,4 +25,32 @@ func newestVersion(versions []string) (newest string) {
 		}
 	}
 	return newest
+}
+
+// OlderVersion returns the older of two versions. One that cannot be read does not count.
+func OlderVersion(a, b string) string {
+	first, firstErr := version.ParseGeneric(a)
+	second, secondErr := version.ParseGeneric(b)
+	if secondErr == nil && (firstErr != nil || second.LessThan(first)) {
+		return b
+	}
+	return a
+}
+
+// Skew says why a kubelet of that version may not join the control plane, or is empty. Kubernetes'
+// rule is about minor versions only, and managed control planes do not report a true patch version.
+func Skew(kubelet, controlPlane string) string {
+	const mostBehind = 3
+	worker, workerErr := version.ParseGeneric(kubelet)
+	plane, planeErr := version.ParseGeneric(controlPlane)
+	switch {
+	case workerErr != nil || planeErr != nil:
+		return ""
+	case worker.Major() > plane.Major() || worker.Major() == plane.Major() && worker.Minor() > plane.Minor():
+		return fmt.Sprintf("%s is newer than the control plane's %s", kubelet, controlPlane)
+	case worker.Major() < plane.Major() || worker.Minor()+mostBehind < plane.Minor():
+		return fmt.Sprintf("%s is more than %d minor versions older than the control plane's %s", kubelet, mostBehind, controlPlane)
+	default:
+		return ""
+	}
 }

@@ -45,6 +45,9 @@ var (
 	Definition            = Kind{apiExtensions, "CustomResourceDefinition", "customresourcedefinitions"}
 )
 
+// Referent stands for the objects of any kind that are read by name, because a decision rests on them.
+var Referent = Kind{Name: "Referent"}
+
 // OfMCM lists MCM's kinds, owners first.
 var OfMCM = []Kind{MCMMachineDeployment, MCMMachineSet, MCMMachine}
 

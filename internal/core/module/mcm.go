@@ -11,6 +11,15 @@ const MCM = "machine-controller-manager"
 
 const rbac = "rbac.authorization.k8s.io"
 
+// RemovalPrefix begins the name of the role by which the operator may delete a component. The rest is the
+// component's name. The role is part of the module's release, so it outlasts a pruning of the operator's own rights.
+const RemovalPrefix = Name + ":remove-"
+
+// RemovalRole is that role of a component.
+func RemovalRole(namespace, component string) order.Ref {
+	return order.V1(rbac, "Role", namespace, RemovalPrefix+component)
+}
+
 // MCMBinding is cluster-wide, and its subject says in which namespace MCM runs.
 var MCMBinding = order.V1(rbac, "ClusterRoleBinding", "", Name+":"+MCM)
 
@@ -27,6 +36,7 @@ func MCMObjects(namespace string) []order.Ref {
 		[]order.Ref{MCMDeployment(namespace), order.V1("", "ServiceAccount", namespace, MCM), order.V1("policy", "PodDisruptionBudget", namespace, MCM)},
 		grant("Role", namespace, MCM),
 		grant("Role", namespace, MCM+"-provider"),
+		grant("Role", namespace, RemovalPrefix+MCM),
 		grant("Role", "kube-system", MCM+"-bootstrap-tokens"),
 		grant("ClusterRole", "", MCMBinding.Name),
 		grant("ClusterRole", "", MCMBinding.Name+"-provider"),

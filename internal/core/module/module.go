@@ -3,8 +3,13 @@
 package module
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 const (
@@ -53,5 +58,16 @@ func Keep(obj metav1.Object) {
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{resourcePolicy: "keep"}))
 }
 
-// Kept reports whether the object is to outlive the chart.
-func Kept(obj metav1.Object) bool { return obj.GetAnnotations()[resourcePolicy] == "keep" }
+// Kept reports whether the object is to outlive the chart. The chart tells Helm to keep MCM's objects, so that no
+// rollback or uninstall takes them. Those go on proof all the same, unless a user has given them our own annotation.
+func Kept(obj metav1.Object) bool {
+	annotations := obj.GetAnnotations()
+	return annotations[Name+"/keep"] == "true" || annotations[resourcePolicy] == "keep" && annotations[Name+"/removal"] != "on-proof"
+}
+
+// HoldsMachines reports whether deleting an object may delete machines, or leave them with nothing to be made from.
+func HoldsMachines(ref object.Ref) bool {
+	ofClusterAPI := strings.HasSuffix("."+ref.Group, "."+kinds.CAPI) && ref.Group != "addons."+kinds.CAPI
+	harmless := ref.Kind == "MachineHealthCheck" || ref.Kind == "MachineDrainRule"
+	return ref.Group == kinds.MCM || ref.GroupKind() == kinds.NodeGroup.GroupKind() || ofClusterAPI && !harmless
+}

@@ -7,19 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
-	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
-func isControlPlane(ref object.Ref) bool {
-	return ref.Group == "controlplane."+kinds.CAPI && !strings.HasSuffix(ref.Kind, "Template")
-}
-
 // controlPlanes plans those that are in the files themselves.
 func (p *planner) controlPlanes() (changes []Change) {
 	for ref, changed := range p.changed {
-		if !isControlPlane(ref) || !changed || p.Unread[ref] != nil {
+		if !capi.IsControlPlane(ref) || !changed || p.Unread[ref] != nil {
 			continue
 		}
 		row, before := about(ref), p.before[ref]

@@ -17,6 +17,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/provision"
+	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // groups asks the operator's own rules what they would do with the groups as they would be.
@@ -31,7 +32,9 @@ func (p *planner) groups() (changes []Change) {
 	if !p.Live {
 		known, imagined = p.imagine(given)
 	}
-	next := derive.From(including(known, given), p.Settings).Provisioning
+	known = including(p.withMarks(known), given)
+	next := p.decide(known, p.eventually)
+	now := p.decide(known, p.presently)
 	next.Groups = slices.DeleteFunc(next.Groups, func(group fleet.Group) bool {
 		return !slices.ContainsFunc(given, func(obj *unstructured.Unstructured) bool { return object.RefOf(obj) == group.Ref })
 	})
@@ -43,7 +46,13 @@ func (p *planner) groups() (changes []Change) {
 		if next.Refusal != nil && p.changed[group.Ref] {
 			changes = append(changes, about(group.Ref).with(Unknown, 0, "Deckhouse makes this group's pools")...)
 		}
-		changes = append(changes, p.group(next, group, imagined)...)
+		rows := p.group(next, group, imagined)
+		if hold := now.Moves[group.Name].Hold; hold.Reason == provision.VersionSkew && !next.Moves[group.Name].Held() {
+			for i := range rows {
+				rows[i].Why += "; the group is held until its control plane has caught up"
+			}
+		}
+		changes = append(changes, rows...)
 	}
 	return changes
 }
@@ -90,7 +99,7 @@ func (p *planner) group(next provision.Plan, group fleet.Group, imagined map[obj
 		change.Cluster, change.NodeGroup = cluster, group.Name
 		return change
 	}
-	if why := cmp.Or(moves.Hold.Message, moves.Clash); why != "" && p.changed[group.Ref] {
+	if why := cmp.Or(moves.Hold.Message, moves.Clash.Message); why != "" && p.changed[group.Ref] {
 		changes = row(group.Ref, "").with(Unknown, 0, "%s", why)
 	}
 	for _, zone := range moves.Zones {
@@ -107,10 +116,13 @@ func (p *planner) group(next provision.Plan, group fleet.Group, imagined map[obj
 		case pool.Built.Zone == "":
 			why = "the group now names zones, and this pool has none"
 		}
-		if change := row(pool.Ref, pool.Cluster); moves.Dooms(pool) {
+		if change := row(pool.Ref, pool.Cluster); moves.Removes(pool) {
+			if !group.Deleting {
+				why += "; it goes once the pools of the group's zones are Healthy"
+			}
 			changes = append(changes, change.with(Delete, machinesOf(pool), "%s", why)...)
 		} else if !p.current.Provisioning.Orphans[pool.Ref] {
-			changes = append(changes, change.with(Orphan, machinesOf(pool), "%s; with deletionPolicy %s its machines run until you delete it", why, next.DeletionPolicy)...)
+			changes = append(changes, change.with(Orphan, machinesOf(pool), "%s; with deletionPolicy %s its machines run on", why, next.DeletionPolicy)...)
 		}
 	}
 	return changes
@@ -120,6 +132,9 @@ func (p *planner) group(next provision.Plan, group fleet.Group, imagined map[obj
 func zoneChange(change Change, zone provision.Zone, imagined bool) []Change {
 	wanted, live := zone.Wanted, zone.Live
 	if live == nil {
+		if zone.Survivors > 0 {
+			return change.with(Create, max(wanted.Min-zone.Survivors, 0), "it takes back the %d machines of an earlier pool of its name", zone.Survivors)
+		}
 		if wanted.Zone == "" {
 			return change.with(Create, wanted.Min, "the group has no pool yet")
 		}
@@ -153,14 +168,28 @@ func (p *planner) classes() (refs []object.Ref) {
 		if ref.GroupKind() != kinds.NodeGroup.GroupKind() || !p.Settings.Provisioning.Enabled {
 			continue
 		}
-		if group := blueprint.ReadGroup(p.after[ref]); group.Problem == "" {
+		if group := blueprint.ReadGroup(p.after[ref]); group.Valid() {
 			for _, wanted := range group.Pools() {
-				refs = append(refs, readPool(wanted.Manifest(p.Settings.MachineNamespace, kinds.Kind{Group: wanted.API}.Versions()[0])).templates()...)
+				refs = append(refs, wanted.Templates(p.Settings.MachineNamespace)...)
 			}
 		}
 	}
 	slices.SortFunc(refs, object.Compare)
 	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool { return ref.Name == "" || ref.Kind == "Secret" || p.after[ref] != nil })
+}
+
+// groupsControlPlanes lists those that the files' groups must not be newer than.
+func (p *planner) groupsControlPlanes() (refs []object.Ref) {
+	for _, file := range p.Files {
+		if ref := object.RefOf(file); ref.GroupKind() == kinds.NodeGroup.GroupKind() {
+			name := blueprint.ReadGroup(p.after[ref]).Spec.CAPI.Cluster
+			if cluster := p.after[object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace, Name: name}]; cluster != nil {
+				refs = append(refs, capi.ReadCluster(cluster).ControlPlaneRef)
+			}
+		}
+	}
+	slices.SortFunc(refs, object.Compare)
+	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool { return ref.Name == "" || p.after[ref] != nil })
 }
 
 func (p *planner) missingClasses() (warnings []string) {

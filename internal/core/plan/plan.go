@@ -16,6 +16,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
+	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
@@ -184,7 +185,7 @@ func (p *planner) unseen() (warnings []string) {
 	var used bool
 	for ref := range p.after {
 		hasMachines := isPool(ref) || ref.GroupKind() == kinds.Cluster.GroupKind() || ref.GroupKind() == kinds.NodeGroup.GroupKind()
-		if used = used || hasMachines || isControlPlane(ref); hasMachines && !p.inFiles(ref) && !p.Prune {
+		if used = used || hasMachines || capi.IsControlPlane(ref); hasMachines && !p.inFiles(ref) && !p.Prune {
 			absent = append(absent, ref.Kind+" "+ref.Path())
 		}
 	}

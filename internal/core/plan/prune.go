@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
 
@@ -36,7 +37,7 @@ func (p *planner) pruned() (changes []Change) {
 		case isPool(ref):
 			changes = append(changes, p.prunedPool(readPool(obj))...)
 		case !p.isPruned(ref):
-		case isControlPlane(ref):
+		case capi.IsControlPlane(ref):
 			replicas, _, _ := unstructured.NestedInt64(obj.Object, "spec", "replicas")
 			changes = append(changes, about(ref).with(Delete, replicas, notInFiles)...)
 		case ref.GroupKind() == kinds.Cluster.GroupKind():

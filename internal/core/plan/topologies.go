@@ -110,7 +110,7 @@ func Needs(input Input) (needed []order.Ref) {
 			}
 		}
 	}
-	for _, ref := range p.classes() {
+	for _, ref := range slices.Concat(p.classes(), p.groupsControlPlanes()) {
 		if !slices.ContainsFunc(needed, func(other order.Ref) bool { return other.Ref == ref }) {
 			needed = append(needed, order.Ref{Ref: ref})
 		}
@@ -124,7 +124,7 @@ func Needs(input Input) (needed []order.Ref) {
 func (p *planner) topologies() (changes []Change) {
 	if doubt := p.Facts.Require(append(facts.Pools, kinds.Cluster, kinds.ClusterClass)...); doubt != nil {
 		for ref, changed := range p.changed {
-			if changed && strings.HasSuffix(ref.Group, kinds.CAPI) && !isPool(ref) && !isControlPlane(ref) {
+			if changed && strings.HasSuffix(ref.Group, kinds.CAPI) && !isPool(ref) && !capi.IsControlPlane(ref) {
 				changes = append(changes, about(ref).with(Unknown, 0, "%v", doubt)...)
 			}
 		}

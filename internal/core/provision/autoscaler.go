@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/blueprint"
@@ -61,12 +62,49 @@ func (a Autoscaler) Objects(namespace string) []order.Ref {
 	return refs
 }
 
+// PoolsRole lets the autoscaler scale Cluster API's other kinds of pool, and read the templates that the pools use.
+func PoolsRole(namespace string) order.Ref {
+	return order.V1("rbac.authorization.k8s.io", "Role", namespace, AutoscalerName+"-capi-pools")
+}
+
+// resourceOf guesses a kind's resource in the way that the autoscaler does.
+func resourceOf(kind schema.GroupKind) schema.GroupResource {
+	return schema.GroupResource{Group: kind.Group, Resource: strings.ToLower(kind.Kind) + "s"}
+}
+
+// lists reports whether the setting machineTemplates covers the kind.
+func (a Autoscaler) lists(kind schema.GroupKind) bool {
+	return kind.Group == "infrastructure."+kinds.CAPI && slices.Contains(a.MachineTemplates, resourceOf(kind).Resource)
+}
+
+// AutoscaledTemplates lists what the autoscaler reads for the pools that it sees, beyond what the settings list.
+func (p Plan) AutoscaledTemplates() (resources []schema.GroupResource) {
+	for _, pool := range p.Pools {
+		kind := pool.Infrastructure
+		if pool.Namespace == p.Namespace && p.Autoscaler.serves(pool.Group, pool.Cluster) && kind.Group != "" && !p.Autoscaler.lists(kind) {
+			resources = append(resources, resourceOf(kind))
+		}
+	}
+	slices.SortFunc(resources, func(a, b schema.GroupResource) int { return strings.Compare(a.String(), b.String()) })
+	return slices.Compact(resources)
+}
+
+// unlistedClass returns the group's class if the autoscaler needs it, and the settings do not list its kind.
+// The chart gives the operator the right to such a class together with the right that the autoscaler needs.
+func (s Situation) unlistedClass(group blueprint.Group) (class object.Ref, unlisted bool) {
+	if !group.Valid() || group.API() != kinds.CAPI || !s.Autoscaler.serves(group.API(), group.Spec.CAPI.Cluster) {
+		return class, false
+	}
+	class = group.Pools()[0].Templates(s.Namespace)[0]
+	return class, !s.Autoscaler.lists(class.GroupKind())
+}
+
 func (a Autoscaler) serves(api, cluster string) bool {
 	return a.Enabled && (a.Engine == fleet.MCM && api == kinds.MCM || a.Engine == fleet.CAPI && api == kinds.CAPI && cluster == a.Cluster)
 }
 
-func (a Autoscaler) gaps(group blueprint.Group) (gaps []string) {
-	spec := group.Spec
+func (s Situation) autoscalerGaps(group blueprint.Group) (gaps []string) {
+	a, spec := s.Autoscaler, group.Spec
 	if !a.Enabled {
 		return nil
 	}
@@ -79,8 +117,9 @@ func (a Autoscaler) gaps(group blueprint.Group) (gaps []string) {
 	if spec.Priority != nil && !a.Target.InCluster {
 		gaps = append(gaps, "spec.cloudInstances.priority: the autoscaler reads priorities in the cluster that it scales, where the chart cannot put them")
 	}
-	if resource := strings.ToLower(spec.Class.Kind) + "s"; a.Engine == fleet.CAPI && !slices.Contains(a.MachineTemplates, resource) {
-		gaps = append(gaps, fmt.Sprintf("spec.cloudInstances.classReference.kind: the autoscaler hangs on a template that it may not read; add %s to autoscaler.machineTemplates, and run node-manager install", resource))
+	if class, unlisted := s.unlistedClass(group); unlisted && s.Referents[class].Presence == fleet.Forbidden {
+		gaps = append(gaps, fmt.Sprintf("spec.cloudInstances.classReference.kind: the autoscaler may not read %s, and hangs once such a pool is empty; "+
+			"run node-manager install, or under Helm, helm upgrade", resourceOf(class.GroupKind())))
 	}
 	return gaps
 }

@@ -5,7 +5,6 @@ package provision
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"k8s.io/utils/ptr"
@@ -28,16 +27,18 @@ func (s Settings) Deletes() bool { return s.Enabled && s.DeletionPolicy == "Dele
 type Situation struct {
 	Settings
 	Autoscaler Autoscaler
-	// Namespace is the machine namespace.
-	Namespace  string
-	Groups     []fleet.Group
-	Pools      []fleet.Pool
-	Clusters   []fleet.Cluster
+	// Namespace is the machine namespace, and Home the operator's.
+	Namespace, Home string
+	fleet.Inventory
+	// Judged has the verdicts of the pools.
+	Judged     []fleet.PoolStatus
 	Definition fleet.Definition
+	// Referents has the answers to Plan.Needs. It is nil if nobody will give any, as for files.
+	Referents map[object.Ref]fleet.Referent
 	// Versions has the API version to write each API group in. One that is not installed has none.
 	Versions map[string]string
 	// Each doubt says why those objects may be out of date. That of the CRD stops only the writes.
-	GroupDoubt, DefinitionDoubt, PoolDoubt, ClusterDoubt error
+	GroupDoubt, DefinitionDoubt, PoolDoubt, ClusterDoubt, MachineDoubt error
 }
 
 // Plan is what is to become of each group's pools.
@@ -55,12 +56,16 @@ type Plan struct {
 type Moves struct {
 	// Hold says why nothing changes, if it has a health.
 	Hold fleet.Finding
-	// Clash says which pool of someone else's keeps one of ours from being made. The others go on.
-	Clash string
+	// Clash says which pool keeps one of the group's own from being made. The others go on.
+	Clash fleet.Finding
 	// Zones has an entry for each pool that the group asks for, and may have.
 	Zones []Zone
-	// Retired are its other pools, of which Doomed are to be deleted.
-	Retired, Doomed []fleet.Pool
+	// Retired are its other pools, of which Removed are to be deleted.
+	Retired, Removed []fleet.Pool
+	// Wait says why those are not deleted yet.
+	Wait string
+	// Needs are the objects that must be read before anything changes.
+	Needs []object.Ref
 }
 
 // Zone is one pool, as it is wanted and as it is.
@@ -71,6 +76,12 @@ type Zone struct {
 	Differences []blueprint.Difference
 	// Replicas is set if the count is out of bounds, and is the nearest within them.
 	Replicas *int64
+	// Survivors counts the machines that outlived an earlier pool of this name, up to the maximum.
+	Survivors int64
+	// Unmarked is set under the policy Delete, until the pool records that its group has wanted it.
+	Unmarked bool
+
+	healthy, rollingOut bool
 }
 
 // Rolls reports whether the change has the controller replace the pool's machines.
@@ -78,15 +89,32 @@ func (z Zone) Rolls() bool {
 	return slices.ContainsFunc(z.Differences, func(d blueprint.Difference) bool { return d.Rolls })
 }
 
-// Settled reports whether there is nothing to write.
-func (z Zone) Settled() bool { return z.Live != nil && len(z.Differences) == 0 && z.Replicas == nil }
+// Settled reports whether the pool is what the group asks for.
+func (z Zone) Settled() bool { return z.written() && z.Replicas == nil }
+
+func (z Zone) written() bool { return z.Live != nil && len(z.Differences) == 0 }
 
 // Held reports whether nothing changes.
 func (m Moves) Held() bool { return m.Hold.Health != "" }
 
-// Dooms reports whether the pool is to be deleted.
-func (m Moves) Dooms(pool fleet.Pool) bool {
-	return slices.ContainsFunc(m.Doomed, func(doomed fleet.Pool) bool { return doomed.Ref == pool.Ref })
+// Removes reports whether the pool is to be deleted.
+func (m Moves) Removes(pool fleet.Pool) bool {
+	return slices.ContainsFunc(m.Removed, func(removed fleet.Pool) bool { return removed.Ref == pool.Ref })
+}
+
+// Needs lists the objects that are to be read by name. The answers belong in Referents.
+func (p Plan) Needs() (needs []object.Ref) {
+	for _, group := range p.Groups {
+		moves, provisioned := p.Moves[group.Name]
+		if needs = append(needs, moves.Needs...); !provisioned || group.Blueprint == nil {
+			continue
+		}
+		if class, unlisted := p.unlistedClass(*group.Blueprint); unlisted {
+			needs = append(needs, class)
+		}
+	}
+	slices.SortFunc(needs, object.Compare)
+	return slices.Compact(needs)
 }
 
 // Active reports whether groups are provisioned.
@@ -104,7 +132,7 @@ func Decide(s Situation) Plan {
 	if s.Enabled && s.Definition.OfDeckhouse {
 		plan.Refusal = errors.New("provisioning is refused: their CRD has the label heritage: deckhouse, so Deckhouse makes the pools; set provisioning.enabled to false")
 	}
-	pools := s.inventory()
+	pools := s.index()
 	for _, group := range s.Groups {
 		if plan.Active() && (group.Blueprint != nil || len(pools.ours[group.Name]) > 0) {
 			plan.Moves[group.Name] = s.moves(group, pools)
@@ -116,25 +144,6 @@ func Decide(s Situation) Plan {
 	return plan
 }
 
-// inventory sorts the pools by whose they are.
-type inventory struct {
-	// ours are in any namespace, and theirs in the machine namespace. Both are by group.
-	ours, theirs map[string][]fleet.Pool
-	taken        map[object.Ref]bool
-}
-
-func (s Situation) inventory() inventory {
-	i := inventory{ours: map[string][]fleet.Pool{}, theirs: map[string][]fleet.Pool{}, taken: map[object.Ref]bool{}}
-	for _, pool := range s.Pools {
-		if pool.Built != nil {
-			i.ours[pool.Built.Group] = append(i.ours[pool.Built.Group], pool)
-		} else if s.Enabled && pool.Namespace == s.Namespace {
-			i.theirs[pool.GroupLabel], i.taken[pool.Ref] = append(i.theirs[pool.GroupLabel], pool), true
-		}
-	}
-	return i
-}
-
 // RefOf is where the pool goes.
 func (s Situation) RefOf(pool blueprint.Pool) object.Ref {
 	return object.Ref{Group: pool.API, Kind: fleet.MachineDeployment, Namespace: s.Namespace, Name: pool.Name()}
@@ -142,70 +151,52 @@ func (s Situation) RefOf(pool blueprint.Pool) object.Ref {
 
 func (s Situation) moves(group fleet.Group, pools inventory) Moves {
 	ours := pools.ours[group.Name]
-	moves := Moves{Hold: s.hold(group, ours)}
+	moves := Moves{Hold: s.hold(group, pools)}
 	if moves.Held() {
 		return moves
 	}
 	if !group.Deleting && group.Blueprint != nil {
-		moves.Zones, moves.Clash = s.zones(*group.Blueprint, pools)
+		moves.Zones, moves.Clash = s.zones(group, pools)
 	}
 	for _, pool := range ours {
 		if slices.ContainsFunc(moves.Zones, func(z Zone) bool { return z.Wanted.Zone == pool.Built.Zone }) {
 			continue
 		}
-		// A list of zones that was left out, or a nodeType that was changed, is no consent.
-		retires := group.Blueprint != nil && len(group.Zones) > 0 && moves.Clash == ""
-		if moves.Retired = append(moves.Retired, pool); s.Deletes() && !s.Definition.Deleting && (group.Deleting || retires) {
-			moves.Doomed = append(moves.Doomed, pool)
+		if moves.Retired = append(moves.Retired, pool); s.mayDelete(group, pool) {
+			moves.Removed = append(moves.Removed, pool)
 		}
+	}
+	moves.Wait, moves.Needs = moves.waitForZones(), s.needs(group, moves, pools)
+	if hold := s.holdOfChange(moves, pools); hold.Health != "" {
+		return Moves{Hold: hold, Needs: moves.Needs}
 	}
 	return moves
 }
 
-func (s Situation) zones(group blueprint.Group, pools inventory) (zones []Zone, clash string) {
-	wanted, ours := group.Pools(), pools.ours[group.Name]
-	// Its zone is not known, so any pool that we add might be its twin.
-	stranger := slices.IndexFunc(pools.theirs[group.Name], func(theirs fleet.Pool) bool {
-		return !slices.ContainsFunc(wanted, func(pool blueprint.Pool) bool { return s.RefOf(pool) == theirs.Ref })
-	})
+func (s Situation) zones(group fleet.Group, pools inventory) (zones []Zone, clash fleet.Finding) {
+	wanted, ours := group.Blueprint.Pools(), pools.ours[group.Name]
 	for _, pool := range wanted {
-		switch i := slices.IndexFunc(ours, func(live fleet.Pool) bool { return live.Built.Zone == pool.Zone }); {
-		case i >= 0:
-			zones = append(zones, compare(pool, &ours[i]))
-		case pools.taken[s.RefOf(pool)]:
-			clash = fmt.Sprintf("%s was made by someone else, and is left alone; delete it to have the group's own pool of that name", s.RefOf(pool))
-		case stranger >= 0:
-			clash = fmt.Sprintf("%s has this group's label but was made by someone else, so no pool is added beside it; remove its label node-group, or delete it", pools.theirs[group.Name][stranger].Ref)
-		default:
-			zones = append(zones, Zone{Wanted: pool})
+		if i := slices.IndexFunc(ours, func(live fleet.Pool) bool { return live.Built.Zone == pool.Zone }); i >= 0 {
+			zone := compare(pool, &ours[i], pools.judged[ours[i].Ref])
+			zone.Unmarked = s.Deletes() && ours[i].Built.DeletedWith != group.Identity()
+			zones = append(zones, zone)
+		} else if found := s.clash(pool, wanted, pools); found.Health != "" {
+			clash = found
+		} else {
+			zones = append(zones, Zone{Wanted: pool, Survivors: min(pools.labelled[s.RefOf(pool)].count(), pool.Max)})
 		}
 	}
 	return zones, clash
 }
 
-func compare(wanted blueprint.Pool, live *fleet.Pool) Zone {
-	zone := Zone{Wanted: wanted, Live: live, Differences: live.Built.Differences(wanted)}
+func compare(wanted blueprint.Pool, live *fleet.Pool, judged fleet.PoolStatus) Zone {
+	zone := Zone{
+		Wanted: wanted, Live: live, Differences: live.Built.Differences(wanted),
+		healthy: judged.Health == fleet.Healthy, rollingOut: judged.Conditions.RollingOut == fleet.True || live.Built.Outdated,
+	}
 	replicas := ptr.Deref(live.Built.Replicas, 0)
 	if within := min(max(replicas, wanted.Min), wanted.Max); within != replicas {
 		zone.Replicas = &within
 	}
 	return zone
-}
-
-func (p Plan) findOrphans(pools inventory) {
-	groups := map[string]fleet.Group{}
-	for _, group := range p.Groups {
-		groups[group.Name] = group
-	}
-	for name, ours := range pools.ours {
-		group, exists := groups[name]
-		for _, pool := range ours {
-			// What cannot be understood is not known to be gone.
-			unclear := exists && (!group.Readable() || group.Blueprint != nil && group.Blueprint.Problem != "")
-			wanted := group.Blueprint != nil && slices.Contains(group.Blueprint.Zones(), pool.Built.Zone)
-			if !unclear && !wanted && !p.Moves[name].Dooms(pool) && !pool.Deleting && pool.Namespace == p.Namespace {
-				p.Orphans[pool.Ref] = true
-			}
-		}
-	}
 }

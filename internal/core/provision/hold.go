@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -15,6 +15,10 @@ const (
 	kindUnavailable = "KindUnavailable"
 	// clusterAbsent is also the state of a NodeGroup in a file that has no Cluster.
 	clusterAbsent = "ClusterNotFound"
+	// poolsPending is the reason of a group whose pools are on their way to what it asks for.
+	poolsPending = "PoolsPending"
+	// VersionSkew is the reason of a group that waits for its control plane.
+	VersionSkew = "VersionSkew"
 )
 
 func holdFor(health fleet.Health, reason, format string, args ...any) fleet.Finding {
@@ -27,68 +31,86 @@ func holdFor(health fleet.Health, reason, format string, args ...any) fleet.Find
 func doubtful(doubt error) fleet.Finding { return holdFor(fleet.Unknown, kindUnavailable, "%v", doubt) }
 
 // hold says why a group changes nothing. It is empty if the group may go ahead.
-func (s Situation) hold(group fleet.Group, ours []fleet.Pool) fleet.Finding {
+func (s Situation) hold(group fleet.Group, pools inventory) fleet.Finding {
 	if doubt := cmp.Or(s.GroupDoubt, s.PoolDoubt); doubt != nil {
 		return doubtful(doubt)
 	}
 	var holds []fleet.Finding
 	// A group that is being deleted asks for nothing, so its spec does not matter.
 	if !group.Deleting {
-		holds = append(holds, s.holdOfSpec(group, ours))
+		holds = append(holds, s.holdOfSpec(group, pools))
 	}
-	for _, pool := range ours {
+	for _, pool := range pools.ours[group.Name] {
 		switch {
 		case pool.Namespace != s.Namespace:
 			holds = append(holds, holdFor(fleet.Failed, misconfigured, "its pool %s is not in machineNamespace, which is %s", pool.Path(), s.Namespace))
 		case !pool.Readable():
 			holds = append(holds, holdFor(fleet.Unknown, "Unreadable", "its pool %s cannot be read: %s", pool.Name, pool.Problem))
 		default:
-			holds = append(holds, s.holdOfCluster(pool.Built.Cluster))
+			holds = append(holds, s.holdOfCluster(pool.Built.Cluster, pools))
 		}
 	}
 	return cmp.Or(holds...)
 }
 
-func (s Situation) holdOfSpec(group fleet.Group, ours []fleet.Pool) fleet.Finding {
+func (s Situation) holdOfSpec(group fleet.Group, pools inventory) fleet.Finding {
 	switch wanted := group.Blueprint; {
 	case !group.Readable():
 		return holdFor(fleet.Unknown, "Unreadable", "%s", group.Problem)
 	case wanted == nil:
 		return fleet.Finding{}
-	case wanted.Problem != "":
-		return holdFor(fleet.Failed, misconfigured, "%s", wanted.Problem)
+	case !wanted.Valid():
+		return holdFor(fleet.Failed, misconfigured, "%s", wanted.Problems[0])
+	}
+	if conflict := Conflict(*group.Blueprint, pools.ours[group.Name]); conflict != "" {
+		return holdFor(fleet.Failed, misconfigured, "%s", conflict)
 	}
 	wanted := group.Blueprint.Pools()[0]
-	for _, pool := range ours {
-		const cure = "; undo that, and add a new group instead"
-		if built := pool.Built; built.API != wanted.API {
-			return holdFor(fleet.Failed, misconfigured, "spec.cloudInstances.classReference.kind: would change the engine of pool %s, which is %s"+cure, pool.Name, pool.Engine())
-		} else if built.Cluster != wanted.Cluster {
-			return holdFor(fleet.Failed, misconfigured, "spec.cloudInstances.capi.clusterName: would take pool %s from Cluster %s"+cure, pool.Name, built.Cluster)
-		}
-	}
 	if s.Versions[wanted.API] == "" {
 		return holdFor(fleet.Failed, "EngineNotInstalled", "its class needs the CRD machinedeployments.%s, which does not exist", wanted.API)
 	}
-	return s.holdOfCluster(wanted.Cluster)
+	return s.holdOfCluster(wanted.Cluster, pools)
+}
+
+// Conflict says why a valid group cannot be carried out on the pools that it has, and opens with the field's
+// path. It is empty if it can.
+func Conflict(group blueprint.Group, ours []fleet.Pool) string {
+	const cure = "; undo that, and add a new group instead"
+	wanted := group.Pools()[0]
+	inZones := func(pool fleet.Pool) bool { return slices.Contains(group.Zones(), pool.Built.Zone) }
+	for _, pool := range ours {
+		switch built := pool.Built; {
+		case built.API != wanted.API:
+			return fmt.Sprintf("spec.cloudInstances.classReference.kind: would change the engine of pool %s, which is %s"+cure, pool.Name, pool.Engine())
+		case built.Cluster != wanted.Cluster:
+			return fmt.Sprintf("spec.cloudInstances.capi.clusterName: would take pool %s from Cluster %s"+cure, pool.Name, built.Cluster)
+		case built.Version != "" && wanted.Version == "" && (inZones(pool) || !slices.ContainsFunc(ours, inZones)):
+			return versionDropped(pool.Name, built.Version)
+		}
+	}
+	return ""
+}
+
+func versionDropped(pool, version string) string {
+	return fmt.Sprintf("spec.cloudInstances.capi.version: is missing, and pool %s has %s; without it every machine would be replaced, so put it back", pool, version)
 }
 
 // holdOfCluster lets a pool of MCM pass, which has none.
-func (s Situation) holdOfCluster(name string) fleet.Finding {
-	ref := object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: s.Namespace, Name: name}
-	switch i := slices.IndexFunc(s.Clusters, func(c fleet.Cluster) bool { return c.Ref == ref }); {
+func (s Situation) holdOfCluster(name string, pools inventory) fleet.Finding {
+	path := s.Namespace + "/" + name
+	switch cluster, exists := pools.clusters[name]; {
 	case name == "":
 		return fleet.Finding{}
 	case s.ClusterDoubt != nil:
 		return doubtful(s.ClusterDoubt)
-	case i < 0:
-		return holdFor(fleet.Failed, clusterAbsent, "Cluster %s does not exist", ref.Path())
-	case !s.Clusters[i].Readable():
-		return holdFor(fleet.Unknown, "Unreadable", "Cluster %s cannot be read: %s", ref.Path(), s.Clusters[i].Problem)
-	case s.Clusters[i].Deleting:
-		return holdFor(fleet.Deleting, "ClusterDeleting", "Cluster %s is being deleted", ref.Path())
-	case s.Clusters[i].Paused:
-		return holdFor(fleet.Paused, "ClusterPaused", "Cluster %s is paused", ref.Path())
+	case !exists:
+		return holdFor(fleet.Failed, clusterAbsent, "Cluster %s does not exist", path)
+	case !cluster.Readable():
+		return holdFor(fleet.Unknown, "Unreadable", "Cluster %s cannot be read: %s", path, cluster.Problem)
+	case cluster.Deleting:
+		return holdFor(fleet.Deleting, "ClusterDeleting", "Cluster %s is being deleted", path)
+	case cluster.Paused:
+		return holdFor(fleet.Paused, "ClusterPaused", "Cluster %s is paused", path)
 	default:
 		return fleet.Finding{}
 	}

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,17 +25,14 @@ func (p Plan) WithEngines(groups []fleet.Group) []fleet.Group {
 // Inform adds to the verdicts what only the plan knows: a group whose pools are well,
 // but are not what it asks for, is not Healthy.
 func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
-	for i, pool := range judged.Pools {
-		judged.Pools[i].Orphaned = p.Orphans[pool.Ref]
-	}
 	for _, group := range p.Groups {
 		moves, provisioned := p.Moves[group.Name]
 		if !provisioned || group.Blueprint == nil || !group.Readable() {
 			continue
 		}
-		status := &judged.NodeGroups[slices.IndexFunc(judged.NodeGroups, func(g fleet.GroupStatus) bool { return g.Ref == group.Ref })]
+		status := statusOf(judged, group)
 		status.Gaps = p.gaps(group)
-		finding := moves.finding()
+		finding := moves.finding(group)
 		// These three say only that the pools are not yet what the group asks for.
 		calm := status.Health == fleet.Healthy || status.Reason == "NoPools" || status.Reason == "BelowMinimum"
 		if finding.Health == fleet.Failed || finding.Health != "" && calm {
@@ -44,34 +42,56 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 	return judged
 }
 
-func (m Moves) finding() fleet.Finding {
-	switch {
+func statusOf(judged fleet.Fleet, group fleet.Group) *fleet.GroupStatus {
+	i, _ := slices.BinarySearchFunc(judged.NodeGroups, group.Name, func(g fleet.GroupStatus, name string) int { return cmp.Compare(g.Name, name) })
+	return &judged.NodeGroups[i]
+}
+
+func (m Moves) finding(group fleet.Group) fleet.Finding {
+	pending := func(z Zone) bool { return !z.Settled() || z.Unmarked || z.Live.Deleting || z.Live.Built.Outdated }
+	unwritten := m.Hold.Reason == poolsPending || slices.ContainsFunc(m.Zones, func(z Zone) bool { return !z.written() })
+	switch refused := Refusal(group); {
 	// Each output has its own way with a kind that cannot be read.
 	case m.Hold.Reason == kindUnavailable:
 		return fleet.Finding{}
+	case refused.Reason != "" && unwritten:
+		return holdFor(fleet.Failed, refused.Reason, "%s", refused.Error)
 	case m.Held():
 		return m.Hold
-	case m.Clash != "":
-		return fleet.Finding{Verdict: fleet.Verdict{Health: fleet.Failed, Reason: "ForeignPool", Rule: "someone else's pool is in the way of one of its own"}, Cause: object.Cause{Message: m.Clash}}
-	case len(m.Doomed) > 0 || slices.ContainsFunc(m.Zones, func(z Zone) bool { return !z.Settled() || z.Live.Deleting || z.Live.Built.Outdated }):
-		return fleet.Finding{Verdict: fleet.Verdict{Health: fleet.Progressing, Reason: "PoolsPending", Rule: "its pools are not yet what it asks for"}}
+	case m.Clash.Health != "":
+		return m.Clash
+	case len(m.Removed) > 0 || slices.ContainsFunc(m.Zones, pending):
+		return fleet.Finding{
+			Verdict: fleet.Verdict{Health: fleet.Progressing, Reason: poolsPending, Rule: "its pools are not yet what it asks for"},
+			Cause:   object.Cause{Message: m.Wait},
+		}
 	default:
 		return fleet.Finding{}
 	}
 }
 
+// Refusal returns what the group's status says of a write that failed for its present spec, or nothing.
+// Only the operator can see such a failure, so all verdicts take it from there.
+func Refusal(group fleet.Group) fleet.GroupReport {
+	said := group.Reported
+	if said.ObservedGeneration != group.Generation || said.Reason != writeFailed && said.Reason != taintsRefused {
+		return fleet.GroupReport{}
+	}
+	return fleet.GroupReport{Reason: said.Reason, Error: said.Error}
+}
+
 // gaps says which of a group's fields do not have the effect that one would expect.
 func (p Plan) gaps(group fleet.Group) (gaps []string) {
-	if group.Blueprint == nil || group.Blueprint.Problem != "" {
+	if group.Blueprint == nil || !group.Blueprint.Valid() {
 		return nil
 	}
-	gaps = append(group.Blueprint.Gaps(), p.Autoscaler.gaps(*group.Blueprint)...)
-	zones := p.Moves[group.Name].Zones
-	if slices.ContainsFunc(zones, func(z Zone) bool { return z.Live != nil && z.Live.Built.TaintsRefused && len(z.Wanted.Node.Taints) > 0 }) {
-		gaps = slices.Insert(gaps, 0, "spec.nodeTemplate.taints: Cluster API refuses them, so the Nodes have none; turn on its feature gate MachineTaintPropagation, or set them in the bootstrap template")
+	moves := p.Moves[group.Name]
+	if moves.Wait != "" {
+		gaps = append(gaps, "spec.cloudInstances.zones: "+moves.Wait)
 	}
-	for _, zone := range zones {
-		if zone.Replicas != nil && rolling(*zone.Live) {
+	gaps = slices.Concat(gaps, p.unchecked(moves), group.Blueprint.Gaps(), p.autoscalerGaps(*group.Blueprint))
+	for _, zone := range moves.Zones {
+		if zone.Replicas != nil && zone.rolling() {
 			gaps = append(gaps, "spec.cloudInstances.maxPerZone: pool "+zone.Live.Name+" is brought within its bounds once its rollout has ended")
 		}
 	}
@@ -80,13 +100,14 @@ func (p Plan) gaps(group fleet.Group) (gaps []string) {
 
 // Manifests are the pools that the groups ask for, and may have. Files need not hold the Cluster.
 func (p Plan) Manifests() (manifests []*unstructured.Unstructured) {
+	pools := p.index()
 	for _, group := range p.Groups {
 		moves := p.Moves[group.Name]
 		if moves.Hold.Reason == clusterAbsent && group.Blueprint != nil && !group.Deleting {
-			moves.Zones, _ = p.zones(*group.Blueprint, p.inventory())
+			moves.Zones, _ = p.zones(group, pools)
 		}
 		for _, zone := range moves.Zones {
-			manifests = append(manifests, p.manifest(zone.Wanted))
+			manifests = append(manifests, p.manifest(Zone{Wanted: zone.Wanted}))
 		}
 	}
 	return manifests
@@ -99,7 +120,7 @@ func (p Plan) Warnings() (warnings []string) {
 	}
 	for _, group := range p.Groups {
 		if moves, provisioned := p.Moves[group.Name]; provisioned {
-			for _, warning := range slices.DeleteFunc(append([]string{moves.Hold.Message, moves.Clash}, p.gaps(group)...), func(s string) bool { return s == "" }) {
+			for _, warning := range slices.DeleteFunc(append([]string{moves.Hold.Message, moves.Clash.Message}, p.gaps(group)...), func(s string) bool { return s == "" }) {
 				warnings = append(warnings, group.String()+": "+warning)
 			}
 		}

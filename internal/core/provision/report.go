@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 )
+
+// The reasons of a group whose pools the API server does not take.
+const writeFailed, taintsRefused = "WriteFailed", "TaintsRefused"
 
 // Reports has a write for each group whose status is out of date. With provisioning off
 // that takes back what we wrote: nothing would keep its Healthy true. failing has the
@@ -30,9 +34,10 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[order.Ref]error, now time.
 		}
 		var report fleet.GroupReport
 		if p.Enabled {
-			status := judged.NodeGroups[slices.IndexFunc(judged.NodeGroups, func(g fleet.GroupStatus) bool { return g.Ref == group.Ref })]
+			status := *statusOf(judged, group)
 			if report.Health, report.Reason = status.Health, status.Reason; group.Blueprint != nil {
-				report = p.report(group, status, poolsByGroup[group.Name], p.failure(group, failing))
+				own := slices.DeleteFunc(poolsByGroup[group.Name], func(pool fleet.PoolStatus) bool { return p.Orphans[pool.Ref] })
+				report = p.report(group, status, own, p.failure(group, failing))
 				stamp(report.Conditions, group.Reported.Conditions, now)
 			}
 		}
@@ -48,42 +53,55 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[order.Ref]error, now time.
 // awaitsFirstPools holds for a new group whose pools are just being made. A status would be
 // out of date at once, and with many groups it would take requests from their pools.
 func (p Plan) awaitsFirstPools(group fleet.Group, failing map[order.Ref]error) bool {
-	return p.Enabled && group.Reported.ManagedBy == "" && p.failure(group, failing) == "" &&
-		slices.ContainsFunc(p.Moves[group.Name].Zones, func(zone Zone) bool {
+	moves := p.Moves[group.Name]
+	return p.Enabled && group.Reported.ManagedBy == "" && p.failure(group, failing).Reason == "" &&
+		(moves.Hold.Reason == poolsPending || slices.ContainsFunc(moves.Zones, func(zone Zone) bool {
 			return zone.Live == nil || zone.Live.Built.Replicas == nil && !zone.Live.Deleting && zone.Replicas != nil
-		})
+		}))
 }
 
-// failure is the first of the group's writes that failed, in words.
-func (p Plan) failure(group fleet.Group, failing map[order.Ref]error) string {
+// failure is the first of the group's writes that failed.
+func (p Plan) failure(group fleet.Group, failing map[order.Ref]error) fleet.Finding {
 	moves := p.Moves[group.Name]
 	refs := []object.Ref{group.Ref}
 	for _, zone := range moves.Zones {
 		refs = append(refs, p.RefOf(zone.Wanted))
 	}
-	for _, pool := range moves.Doomed {
+	for _, pool := range moves.Removed {
 		refs = append(refs, pool.Ref)
 	}
+	err := failing[p.dependentOf(group)]
 	for _, ref := range refs {
-		if err := failing[p.versioned(ref)]; err != nil {
-			return object.Clip(err.Error())
-		}
+		err = cmp.Or(err, failing[p.versioned(ref)])
 	}
-	return ""
+	switch {
+	case err == nil:
+		return fleet.Finding{}
+	case refusesTaints.MatchString(err.Error()):
+		return holdFor(fleet.Failed, taintsRefused, "spec.nodeTemplate.taints: Cluster API refuses them; the group goes on once "+
+			"its feature gate MachineTaintPropagation is on, which needs v1.12 or later, or once you move them to the bootstrap template")
+	default:
+		return holdFor(fleet.Failed, writeFailed, "%v", err)
+	}
 }
 
-func (p Plan) report(group fleet.Group, status fleet.GroupStatus, pools []fleet.PoolStatus, failure string) fleet.GroupReport {
+// refusesTaints tells a field that is switched off, or that the CRD does not have, from one with a wrong value.
+var refusesTaints = regexp.MustCompile(`spec\.template\.spec\.taints: (Forbidden|field not declared)`)
+
+func (p Plan) report(group fleet.Group, status fleet.GroupStatus, pools []fleet.PoolStatus, failure fleet.Finding) fleet.GroupReport {
 	moves, replicas := p.Moves[group.Name], status.Replicas
 	known := func(count *int64) *int64 { return ptr.To(ptr.Deref(count, 0)) }
 	report := fleet.GroupReport{
 		Health: status.Health, Reason: status.Reason, ManagedBy: module.Name, ObservedGeneration: group.Generation, Engine: group.ClassEngine(),
-		Error: cmp.Or(moves.Hold.Message, moves.Clash, failure), Warnings: status.Gaps, Min: replicas.Min, Max: replicas.Max,
+		Error: cmp.Or(moves.Hold.Message, moves.Clash.Message, failure.Message), Warnings: status.Gaps, Min: replicas.Min, Max: replicas.Max,
 		Nodes: new(int64), Ready: known(replicas.Ready), UpToDate: known(replicas.UpToDate), Instances: known(replicas.Current),
 		Desired: ptr.To(max(*known(replicas.Desired), *known(replicas.Min))),
 	}
 	switch {
-	case failure != "":
-		report.Health, report.Reason = fleet.Failed, "WriteFailed"
+	case failure.Reason != "":
+		report.Health, report.Reason = failure.Health, failure.Reason
+	case status.Reason == writeFailed || status.Reason == taintsRefused:
+		report.Error = status.Message
 	case moves.Hold.Reason == kindUnavailable && !report.Health.Alarming():
 		report.Health, report.Reason = fleet.Unknown, kindUnavailable
 	}

@@ -30,21 +30,28 @@ func (p Plan) Writes() (writes []change.Write) {
 	if p.GroupDoubt != nil || p.DefinitionDoubt != nil {
 		return nil
 	}
-	var pools []change.Write
+	var dependents, pools []change.Write
 	for _, group := range p.Groups {
-		if wants := p.wantsFinalizer(group); wants != slices.Contains(group.Finalizers, Finalizer) {
+		wants, moves := p.wantsFinalizer(group), p.Moves[group.Name]
+		if wants != slices.Contains(group.Finalizers, Finalizer) {
 			writes = append(writes, p.setFinalizer(group, wants))
 		}
-		for _, zone := range p.Moves[group.Name].Zones {
+		dependents = append(dependents, p.keepDependent(group, wants)...)
+		for _, zone := range moves.Zones {
 			pools = append(pools, p.advance(group, zone)...)
 		}
-		for _, pool := range p.Moves[group.Name].Doomed {
-			if !pool.Deleting {
+		for _, pool := range moves.Removed {
+			if !pool.Deleting && moves.Wait == "" {
 				pools = append(pools, p.remove(group, pool))
 			}
 		}
 	}
-	return append(writes, pools...)
+	for _, pool := range p.Pools {
+		if p.unmarks(pool) {
+			pools = append(pools, p.unmark(pool))
+		}
+	}
+	return slices.Concat(dependents, writes, pools)
 }
 
 func (p Plan) wantsFinalizer(group fleet.Group) bool {
@@ -56,7 +63,7 @@ func (p Plan) wantsFinalizer(group fleet.Group) bool {
 	case moves.Held() || p.PoolDoubt != nil:
 		return has
 	case group.Deleting:
-		return has && len(moves.Doomed) > 0
+		return has && slices.ContainsFunc(moves.Retired, func(pool fleet.Pool) bool { return pool.Built.DeletedWith == group.Identity() })
 	default:
 		return provisioned
 	}
@@ -78,25 +85,48 @@ func (p Plan) setFinalizer(group fleet.Group, present bool) change.Write {
 func (p Plan) advance(group fleet.Group, zone Zone) []change.Write {
 	live := zone.Live
 	if live == nil {
-		create := p.apply(change.Create, zone, p.unchanged(group))
-		if zone.Wanted.Min > 0 {
-			create.Decided.Initial = p.scaled(p.RefOf(zone.Wanted), "", zone.Wanted.Min)
-		}
-		return []change.Write{create}
+		return []change.Write{p.create(group, zone)}
 	}
 	shrinks := zone.Replicas != nil && *zone.Replicas < ptr.Deref(live.Built.Replicas, 0)
-	scales := zone.Replicas != nil && (!shrinks || !rolling(*live))
+	scales := zone.Replicas != nil && (!shrinks || !zone.rolling())
+	removals := live.Built.Removals(zone.Wanted, p.Versions[live.Group])
 	switch {
-	case live.Deleting:
+	case live.Deleting || p.unmarks(*live):
 		return nil
 	// Otherwise the bounds go first, so that the autoscaler does not undo the count.
 	case scales && (len(zone.Differences) == 0 || shrinks && zone.Rolls()):
-		return []change.Write{decided(change.Amend, p.scaled(live.Ref, live.Built.UID, *zone.Replicas), p.unchanged(group), p.stillOurs(*live, true))}
+		write := decided(change.Amend, p.scaled(live.Ref, live.Built.UID, *zone.Replicas), p.unchanged(group), p.stillOurs(*live, true))
+		if zone.Rolls() {
+			// If the rest of the edit would be refused, its bounds wait with it.
+			write.Decided.Trial = p.manifest(zone)
+		}
+		return []change.Write{write}
+	case zone.Unmarked:
+		return []change.Write{p.mark(group, *live)}
+	case removals != nil:
+		obj := p.address(live.Ref, live.Built.UID)
+		obj.Object["spec"] = removals
+		return []change.Write{decided(change.Amend, obj, p.unchanged(group), p.stillOurs(*live, false))}
 	case len(zone.Differences) > 0:
-		return []change.Write{p.apply(change.Apply, zone, p.unchanged(group), p.stillOurs(*live, false))}
+		return []change.Write{decided(change.Apply, p.manifest(zone), p.unchanged(group), p.stillOurs(*live, false))}
 	default:
 		return nil
 	}
+}
+
+// create gives a pool whose machines exist its count in the same request. In the moment before a second
+// one, the controller would take those machines and delete all above its default count.
+func (p Plan) create(group fleet.Group, zone Zone) change.Write {
+	wanted := zone.Wanted
+	if zone.Survivors > 0 {
+		restoring := wanted.RestoringManifest(p.Namespace, p.Versions[wanted.API], max(zone.Survivors, wanted.Min))
+		return decided(change.Create, restoring, p.unchanged(group))
+	}
+	write := decided(change.Create, p.manifest(zone), p.unchanged(group))
+	if wanted.Min > 0 {
+		write.Decided.Initial = p.scaled(p.RefOf(wanted), "", wanted.Min)
+	}
+	return write
 }
 
 func (p Plan) scaled(pool object.Ref, uid string, replicas int64) *unstructured.Unstructured {
@@ -106,35 +136,14 @@ func (p Plan) scaled(pool object.Ref, uid string, replicas int64) *unstructured.
 }
 
 // rolling leaves out a rollout that waits for a person, and so would hold a scale-down for good.
-func rolling(pool fleet.Pool) bool {
-	return (pool.Conditions().RollingOut == fleet.True || pool.Built.Outdated) && !pool.RolloutPaused
-}
+func (z Zone) rolling() bool { return z.rollingOut && !z.Live.RolloutPaused }
 
-func (p Plan) apply(action change.Action, zone Zone, premises ...change.Premise) change.Write {
-	obj := p.manifest(zone.Wanted)
+func (p Plan) manifest(zone Zone) *unstructured.Unstructured {
+	obj := zone.Wanted.Manifest(p.Namespace, p.Versions[zone.Wanted.API])
 	if zone.Live != nil {
 		obj.SetUID(types.UID(zone.Live.Built.UID))
 	}
-	write := decided(action, obj, premises...)
-	write.Decided.Fallback, write.Decided.FallbackField = blueprint.WithoutTaints(obj), "spec.template.spec.taints"
-	// MCM would make a Machine from a class that does not exist, and could then never delete it.
-	if zone.Wanted.API == kinds.MCM && zone.Rolls() && zone.Live.MachineClass != "" {
-		class := func(name string) order.Ref {
-			return p.versioned(object.Ref{Group: kinds.MCM, Kind: zone.Wanted.Class.Kind, Namespace: p.Namespace, Name: name})
-		}
-		write.Decided.Swap = &[2]order.Ref{class(zone.Live.MachineClass), class(zone.Wanted.Class.Name)}
-	}
-	return write
-}
-
-func (p Plan) manifest(pool blueprint.Pool) *unstructured.Unstructured {
-	return pool.Manifest(p.Namespace, p.Versions[pool.API])
-}
-
-// remove reads the CRD after the group: deleting the CRD deletes every group, and that is no consent.
-func (p Plan) remove(group fleet.Group, pool fleet.Pool) change.Write {
-	lasts := change.Premise{Ref: definition, Holds: func(live *unstructured.Unstructured) bool { return live.GetDeletionTimestamp() == nil }}
-	return decided(change.Delete, p.address(pool.Ref, pool.Built.UID), p.unchanged(group), lasts, p.stillOurs(pool, false))
+	return obj
 }
 
 func decided(action change.Action, obj *unstructured.Unstructured, premises ...change.Premise) change.Write {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/readers/mcm"
 	"github.com/nodemanager/node-manager/internal/core/readers/nodegroup"
@@ -23,4 +24,17 @@ func Details(obj *unstructured.Unstructured) (fleet.Details, error) {
 	default:
 		return capi.Details(obj)
 	}
+}
+
+// Referent reads an object that was asked for by name. obj is nil if it does not exist.
+func Referent(ref object.Ref, obj *unstructured.Unstructured) fleet.Referent {
+	referent := fleet.Referent{Record: object.Record{Ref: ref}, Presence: fleet.Missing}
+	if obj == nil || obj.GetDeletionTimestamp() != nil {
+		return referent
+	}
+	referent.Presence, referent.Owned = fleet.Present, len(obj.GetOwnerReferences()) > 0
+	if capi.IsControlPlane(ref) {
+		referent.Version = capi.ReadControlPlane(obj).Version()
+	}
+	return referent
 }

@@ -13,10 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/readers"
+	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // State is what a cluster, or a set of files, holds.
@@ -179,6 +184,10 @@ func (c *Client) ReadAll(ctx context.Context, kind schema.GroupVersionKind, name
 // Find is Get for a reference that may give no version. It then takes the one that
 // the API server prefers.
 func (c *Client) Find(ctx context.Context, ref order.Ref) (*unstructured.Unstructured, error) {
+	return c.find(ctx, ref, c.Get)
+}
+
+func (c *Client) find(ctx context.Context, ref order.Ref, get func(context.Context, order.Ref) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
 	if ref.Version == "" {
 		var group metav1.APIGroup
 		if err := do(ctx, c.rest.Get().AbsPath("/apis", ref.Group), &group); apierrors.IsNotFound(err) {
@@ -194,7 +203,34 @@ func (c *Client) Find(ctx context.Context, ref order.Ref) (*unstructured.Unstruc
 			}
 		}
 	}
-	return c.Get(ctx, ref)
+	return get(ctx, ref)
+}
+
+// Referents reads the objects that a decision needs. Only a control plane is read whole, for its
+// version. Of the rest it reads the metadata, since a bootstrap template may hold secrets.
+func (c *Client) Referents(ctx context.Context, refs []object.Ref) []fleet.Referent {
+	referents := make([]fleet.Referent, len(refs))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, ref := range refs {
+		group.Go(func() error {
+			at, get := order.Ref{Ref: ref}, c.Metadata
+			if capi.IsControlPlane(ref) {
+				get = c.Get
+			} else if ref.Group == "" || ref.Group == kinds.MCM {
+				at.Version = kinds.Kind{Group: ref.Group}.Versions()[0]
+			}
+			obj, err := c.find(ctx, at, get)
+			if referents[i] = readers.Referent(ref, obj); apierrors.IsForbidden(err) {
+				referents[i].Presence = fleet.Forbidden
+			} else if err != nil {
+				referents[i].Presence, referents[i].Problem = "", err.Error()
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return referents
 }
 
 // CRDs returns the CustomResourceDefinitions of those kinds.

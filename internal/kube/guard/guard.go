@@ -57,13 +57,14 @@ func (g Guard) notInstalled(ctx context.Context, kind kinds.Kind) bool {
 	return err == nil && crd == nil
 }
 
-// Precious says why deleting a CRD or a namespace would take machines with it. It
-// is empty for any other object.
-func (g Guard) Precious(ctx context.Context, ref order.Ref, machineNamespace string) (why string, err error) {
+// Protects says why deleting an object could take machines with it. It is empty for any other object.
+func (g Guard) Protects(ctx context.Context, ref order.Ref, machineNamespace string) (why string, err error) {
 	_, group, _ := strings.Cut(ref.Name, ".")
 	switch isNamespace := ref == order.V1("", "Namespace", "", ref.Name); {
 	case ref.Group == kinds.CRDs.Group && (group == kinds.MCM || strings.HasSuffix(group, kinds.CAPI) || ref.Name == kinds.NodeGroup.CRDName()):
 		return "every object of its kind would go with it", nil
+	case module.HoldsMachines(ref.Ref):
+		return "machines may go with it, and a template also drops an object when a value is only absent", nil
 	case !isNamespace:
 		return "", nil
 	case ref.Name == machineNamespace || ref.Name == g.Namespace:

@@ -10,11 +10,14 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
+	"github.com/nodemanager/node-manager/internal/kube/loop"
 )
 
 // Watcher fills a store from a cluster.
@@ -23,13 +26,16 @@ type Watcher struct {
 	store  *Store
 	logger apiserver.Logger
 
+	referents *referents
+
 	mu    sync.Mutex
 	stops map[facts.Feed]func()
 }
 
 // New returns a watcher that follows nothing yet.
 func New(client *apiserver.Client, store *Store, logger apiserver.Logger) *Watcher {
-	return &Watcher{client: client, store: store, logger: logger, stops: map[facts.Feed]func(){}}
+	asked := &referents{Loop: loop.New(), client: client, store: store, due: map[object.Ref]time.Time{}}
+	return &Watcher{client: client, store: store, logger: logger, referents: asked, stops: map[facts.Feed]func(){}}
 }
 
 // Follow makes these the feeds that are watched, until ctx ends. Those that are
@@ -37,6 +43,7 @@ func New(client *apiserver.Client, store *Store, logger apiserver.Logger) *Watch
 func (w *Watcher) Follow(ctx context.Context, feeds []facts.Feed) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	feeds = append(slices.Clip(feeds), facts.Referents)
 	for feed, stop := range w.stops {
 		if !slices.Contains(feeds, feed) {
 			stop()
@@ -44,6 +51,10 @@ func (w *Watcher) Follow(ctx context.Context, feeds []facts.Feed) {
 		}
 	}
 	w.store.keepOnly(feeds)
+	if w.stops[facts.Referents] == nil {
+		w.store.replace(facts.Referents, facts.Listing{Status: facts.Status{State: facts.Synced, Known: true}})
+		w.stops[facts.Referents] = start(ctx, func(ctx context.Context) { w.referents.Run(ctx, w.referents.poll) })
+	}
 	for _, feed := range feeds {
 		if w.stops[feed] == nil {
 			w.stops[feed] = start(ctx, func(ctx context.Context) { w.follow(ctx, feed) })

@@ -2,8 +2,6 @@ package write
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
@@ -20,40 +19,21 @@ const outdatedVersion = "1"
 
 // carryOutDecided takes a conflict for news that is on its way, and not for a failure.
 func (e *Executor) carryOutDecided(ctx context.Context, w change.Write, reads *sharedReads) (wrote bool, err error) {
-	if err := e.checkSwap(ctx, w.Decided.Swap); err != nil {
-		return false, fmt.Errorf("%s: %w", w.Ref(), err)
-	}
 	const attempts = 3
 	for range attempts {
-		version, holds, err := e.check(ctx, w, reads)
+		live, holds, err := e.check(ctx, w, reads)
 		if !holds {
 			return false, err
 		}
-		err = e.send(ctx, w, w.Object, version)
-		if fallback := w.Decided.Fallback; fallback != nil && refuses(err, w.Decided.FallbackField) {
-			err = e.send(ctx, w, fallback, version)
-		}
+		err = e.send(ctx, w, live)
 		if !apierrors.IsConflict(err) {
 			return err == nil, err
 		}
-		if version == "" {
+		if live == nil {
 			break
 		}
 	}
 	return false, nil
-}
-
-func (e *Executor) checkSwap(ctx context.Context, swap *[2]order.Ref) error {
-	if swap == nil {
-		return nil
-	}
-	if next, err := e.client.Metadata(ctx, swap[1]); next != nil || err != nil {
-		return err
-	}
-	if present, err := e.client.Metadata(ctx, swap[0]); present == nil {
-		return err
-	}
-	return fmt.Errorf("%s %s does not exist, so it keeps %s", swap[1].Kind, swap[1].Name, swap[0].Name)
 }
 
 // sharedReads lets creations that follow each other, as those of one group's zones do, rest on
@@ -68,8 +48,8 @@ func (s *sharedReads) get(ctx context.Context, ref order.Ref) (*unstructured.Uns
 	return read.(func() (*unstructured.Unstructured, error))()
 }
 
-// check returns the object's resource version, if a premise is about it.
-func (e *Executor) check(ctx context.Context, w change.Write, reads *sharedReads) (version string, holds bool, err error) {
+// check returns the object itself, if a premise is about it.
+func (e *Executor) check(ctx context.Context, w change.Write, reads *sharedReads) (itself *unstructured.Unstructured, holds bool, err error) {
 	get := e.client.Get
 	if w.Action == change.Create {
 		get = reads.get
@@ -77,18 +57,28 @@ func (e *Executor) check(ctx context.Context, w change.Write, reads *sharedReads
 	for _, premise := range w.Decided.Premises {
 		live, err := get(ctx, premise.Ref)
 		if live == nil || !premise.Holds(live) {
-			return "", false, err
+			return nil, false, err
 		}
 		if premise.Ref == w.Ref() {
-			version = live.GetResourceVersion()
+			itself = live
 		}
 	}
-	return version, true, nil
+	return itself, true, nil
 }
 
-func (e *Executor) send(ctx context.Context, w change.Write, obj *unstructured.Unstructured, version string) (err error) {
-	obj = obj.DeepCopy()
-	obj.SetResourceVersion(version)
+func (e *Executor) send(ctx context.Context, w change.Write, live *unstructured.Unstructured) (err error) {
+	if trial := w.Decided.Trial; trial != nil {
+		if _, err := e.client.TryApply(ctx, trial, module.Name); err != nil {
+			return err
+		}
+	}
+	if w.Action == change.Apply {
+		if live, err = e.handOverReplicas(ctx, live); err != nil {
+			return err
+		}
+	}
+	obj := w.Object.DeepCopy()
+	obj.SetResourceVersion(versionOf(live))
 	switch {
 	case w.Action == change.Delete:
 		err = e.client.Delete(ctx, w.Ref(), obj.GetUID(), false)
@@ -111,7 +101,16 @@ func (e *Executor) send(ctx context.Context, w change.Write, obj *unstructured.U
 	return err
 }
 
-// refuses tells a field that is switched off, or that the CRD does not have, from one with a wrong value.
-func refuses(err error, field string) bool {
-	return err != nil && (strings.Contains(err.Error(), field+": Forbidden") || strings.Contains(err.Error(), field+": field not declared"))
+// handOverReplicas gives a count that we have applied a second owner. Our applies leave the count out,
+// and the API server removes a field that its only owner leaves out, which would empty an MCM pool.
+func (e *Executor) handOverReplicas(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if live == nil || !object.Applied(live, module.Name, "replicas") {
+		return live, nil
+	}
+	count := order.RefOf(live).Object()
+	count.SetUID(live.GetUID())
+	count.SetResourceVersion(live.GetResourceVersion())
+	replicas, _, _ := unstructured.NestedInt64(live.Object, "spec", "replicas")
+	count.Object["spec"] = map[string]any{"replicas": replicas}
+	return e.client.Apply(ctx, count, module.Name+"-replicas")
 }

@@ -145,6 +145,7 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 	if err != nil {
 		return err
 	}
+	settings.Home = cluster.Namespace()
 	staged, err := stage(input, h.writable, cluster, source.Shelf())
 	if err != nil {
 		return err

@@ -54,6 +54,8 @@ type Live struct {
 	Client  *apiserver.Client
 	Writes  *write.Executor
 	History *release.History
+	// KeepsRelease is set under start, where package release and not Helm deletes objects.
+	KeepsRelease bool
 
 	lifetime  context.Context
 	namespace string

@@ -16,9 +16,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
+	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
+	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
+	"github.com/nodemanager/node-manager/internal/runtime/release"
 )
 
 // liveRun is the cluster as one run of a hook has it.
@@ -36,12 +40,29 @@ func (r liveRun) Lacks(ctx context.Context, ref order.Ref) bool {
 }
 
 func (r liveRun) MayManage(ctx context.Context, ref order.Ref) (bool, error) {
-	may, err := r.live.Client.MayManage(ctx, ref)
+	return r.recheck(r.live.Client.MayManage(ctx, ref))
+}
+
+func (r liveRun) MayWatch(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error) {
+	return r.recheck(r.live.Client.MayWatch(ctx, resource, namespace))
+}
+
+func (r liveRun) recheck(may bool, err error) (bool, error) {
 	// No event tells of a right that is granted.
 	if err == nil && !may {
 		r.live.bell(r.hook).remind(30 * time.Second)
 	}
 	return may, err
+}
+
+func (r liveRun) Ask(refs []object.Ref) { r.live.watcher.Ask(refs) }
+
+func (r liveRun) GuardMachines(ctx context.Context, settings derive.Settings, wantsMCM bool) error {
+	if r.live.KeepsRelease {
+		return nil
+	}
+	stock := release.Stock{Guard: guard.Guard{Client: r.live.Client, Namespace: r.live.namespace}, History: r.live.History, Writes: r.live.Writes}
+	return stock.Prepare(ctx, settings, wantsMCM)
 }
 
 func (r liveRun) Released(ctx context.Context) (settings.Values, error) {

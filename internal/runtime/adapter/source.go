@@ -6,8 +6,11 @@ import (
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/kube/watch"
@@ -22,6 +25,13 @@ type Cluster interface {
 	// MayManage reports whether Helm has the rights for the object. If it has not,
 	// the hook runs again from time to time.
 	MayManage(ctx context.Context, ref order.Ref) (bool, error)
+	// MayWatch is MayManage for the right to watch a resource.
+	MayWatch(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error)
+	// Ask has these objects, and no others, read by name in the background. Their facts are of the kind Referent.
+	Ask(refs []object.Ref)
+	// GuardMachines keeps the next Helm run from deleting what machines need. It removes MCM itself if that is
+	// not wanted, and fails unless there is proof that it may. Under start it does nothing: the release does this.
+	GuardMachines(ctx context.Context, settings derive.Settings, wantsMCM bool) error
 	// Released returns the values of the last release, or nil if there is none.
 	Released(ctx context.Context) (settings.Values, error)
 	// Write carries out the writes now.

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
@@ -14,13 +15,17 @@ import (
 )
 
 // RenderOperator renders the operator's chart, in apply order. manager stands where Helm
-// puts its own name. The chart's lookups find nothing, as under helm template.
-func RenderOperator(values map[string]any, namespace, manager string) ([]*unstructured.Unstructured, error) {
+// puts its own name. The chart's lookups find nothing, as under helm template. served adds
+// to the API versions that it sees.
+func RenderOperator(values map[string]any, namespace, manager string, served []string) ([]*unstructured.Unstructured, error) {
 	loaded, top, err := operatorValues(values, namespace)
 	if err != nil {
 		return nil, err
 	}
 	top["Release"].(map[string]any)["Service"] = manager
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, served)
+	top["Capabilities"] = capabilities
 	texts, err := helmengine.Render(loaded, top)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/runtime/chart"
 	"github.com/nodemanager/node-manager/internal/runtime/offline"
@@ -41,7 +42,7 @@ func prepared(t *testing.T, set string) *Plan {
 }
 
 func chartAlone(g *WithT, set settings.Values) []*unstructured.Unstructured {
-	objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": set}, "ops", "Helm")
+	objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": set}, "ops", apply.FieldManager, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	return objects
 }
@@ -85,4 +86,38 @@ func TestTheChartsDefaultsAreTheSchemas(t *testing.T) {
 		g, given := NewWithT(t), prepared(t, set).next.values
 		g.Expect(rightsIn(chartAlone(g, given))).To(Equal(rightsIn(chartAlone(g, settings.WithDefaults(given)))), set)
 	}
+}
+
+func TestTheChartGrantsTheRightsToTheProvidersThatTheClusterHas(t *testing.T) {
+	g := NewWithT(t)
+	const infrastructure = "infrastructure." + kinds.CAPI
+	set := prepared(t, autoscaled+"autoscaler.engine=CAPI,autoscaler.target.inCluster=true,provisioning.enabled=true").next.values
+	objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": set}, "ops", apply.FieldManager, []string{
+		infrastructure + "/v1/RareMachineTemplate", infrastructure + "/v1/RareMachinePool", infrastructure + "/v1/RareClusterIdentity",
+		"bootstrap." + kinds.CAPI + "/v1/RareConfigTemplate", "bootstrap." + kinds.CAPI + "/v1/RareConfig", "controlplane." + kinds.CAPI + "/v1/RareControlPlane",
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	var rare []string
+	for each := range rightsIn(objects) {
+		if strings.HasPrefix(each.resource, "rare") {
+			g.Expect(each.namespace).To(Equal("d8-cloud-instance-manager"))
+			rare = append(rare, each.verb+" "+each.resource)
+		}
+	}
+	g.Expect(rare).To(ConsistOf(
+		"get rareconfigtemplates", "get rarecontrolplanes",
+		"get raremachinetemplates", "list raremachinetemplates", "watch raremachinetemplates",
+		"get raremachinepools", "list raremachinepools", "watch raremachinepools",
+	))
+}
+
+func TestRenderedOutputHasTheCleanUpJobOnlyForArgoCD(t *testing.T) {
+	g := NewWithT(t)
+	render := func(served ...string) []*unstructured.Unstructured {
+		objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": prepared(t, "provisioning.enabled=true").next.values}, "ops", "Helm", served)
+		g.Expect(err).NotTo(HaveOccurred())
+		return objects
+	}
+	g.Expect(render()).NotTo(ContainElement(HaveField("GetName()", "node-manager-clean-up")))
+	g.Expect(render("argoproj.io/v1alpha1/Application")).To(ContainElement(HaveField("GetKind()", "Job")))
 }

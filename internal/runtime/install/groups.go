@@ -43,23 +43,6 @@ func (c *connection) inspectCRD(ctx context.Context, settings provision.Settings
 	return strings.Contains(description, "the fields that node-manager reads"), nil
 }
 
-// doomed warns of the pools that an operator with these settings would delete at once.
-func (c *connection) doomed(ctx context.Context, settings derive.Settings) (warnings []string) {
-	if !settings.Provisioning.Deletes() {
-		return nil
-	}
-	var query apiserver.Query
-	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster) {
-		query.Namespace, query.Feeds = settings.MachineNamespace, append(query.Feeds, facts.Feed{Kind: kind})
-	}
-	for _, write := range derive.From(c.applier.Read(ctx, query).Facts, settings).Provisioning.Writes() {
-		if write.Action == change.Delete {
-			warnings = append(warnings, fmt.Sprintf("with deletionPolicy Delete, %s is deleted with its machines, since its NodeGroup no longer has its zone", write.Ref()))
-		}
-	}
-	return warnings
-}
-
 // releaseGroups takes from the NodeGroups what an operator with these settings no longer
 // keeps, and has lost the right to remove: its finalizer, and its status.
 func (c *connection) releaseGroups(ctx context.Context, settings provision.Settings, dryRun bool) (changes []apply.Change, err error) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,6 +49,8 @@ type Plan struct {
 	// rights are those of the user's templates and hooks. passing are needed only until the next install.
 	rights, passing rights
 	ownCRD          bool
+	// served has the kinds of Cluster API's providers in the cluster. The chart grants the right to read some of them.
+	served []string
 }
 
 // Prepare plans an install into the cluster, or with a nil config into an empty one.
@@ -70,10 +73,11 @@ func Prepare(ctx context.Context, config *rest.Config, options Options) (p *Plan
 	if err := p.grantOwn(ctx); err != nil || p.cluster == nil {
 		return p, err
 	}
-	p.ownCRD, err = p.cluster.inspectCRD(ctx, p.known.Provisioning)
-	for _, warning := range p.cluster.doomed(ctx, p.known) {
-		p.Warn(warning)
+	p.served, err = p.cluster.applier.ServedKinds(ctx, func(group string) bool { return strings.HasSuffix(group, "."+kinds.CAPI) })
+	if err != nil {
+		return nil, err
 	}
+	p.ownCRD, err = p.cluster.inspectCRD(ctx, p.known.Provisioning)
 	return p, errors.Join(err, p.cluster.grantLeftovers(ctx, p.passing))
 }
 
@@ -133,7 +137,7 @@ func (p *Plan) Manifests() ([]*unstructured.Unstructured, error) {
 	render := func(extra rights) ([]*unstructured.Unstructured, error) {
 		values := p.forChart(p.next.values, extra.rules())
 		values["createNamespace"] = true
-		return chart.RenderOperator(values, p.Namespace, apply.FieldManager)
+		return chart.RenderOperator(values, p.Namespace, apply.FieldManager, p.served)
 	}
 	objects, err := render(p.rights)
 	if err != nil {

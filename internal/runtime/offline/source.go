@@ -9,6 +9,7 @@ import (
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
@@ -78,6 +79,14 @@ func (s *source) Lacks(_ context.Context, ref order.Ref) bool {
 }
 
 func (*source) MayManage(context.Context, order.Ref) (bool, error) { return true, nil }
+
+func (*source) MayWatch(context.Context, schema.GroupResource, string) (bool, error) {
+	return true, nil
+}
+
+func (*source) Ask([]object.Ref) {}
+
+func (*source) GuardMachines(context.Context, derive.Settings, bool) error { return nil }
 
 func (*source) Released(context.Context) (settings.Values, error) { return nil, nil }
 

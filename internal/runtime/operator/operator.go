@@ -159,6 +159,7 @@ func (o *operator) assemble(ctx context.Context, config *rest.Config) (work func
 	if err != nil {
 		return nil, err
 	}
+	live.KeepsRelease = true
 	for _, hook := range o.Hooks {
 		hook.AddToModule()
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,8 +49,11 @@ func (r *Release) sweep(ctx context.Context, current bool) (done bool) {
 	}
 
 	leftovers, writes := r.spareRunningMCM(ctx, leftovers)
+	postponed := len(leftovers)
+	leftovers = slices.DeleteFunc(leftovers, func(ref order.Ref) bool { return r.stillRemoves(ref, keep) })
+	postponed -= len(leftovers)
 	for _, ref := range leftovers {
-		why, err := r.Guard.Precious(ctx, ref, settings.MachineNamespace)
+		why, err := r.Guard.Protects(ctx, ref, settings.MachineNamespace)
 		if why != "" {
 			r.Logger.Warn("An object has left the chart, and is not deleted", slog.String("object", ref.String()), slog.String("because", why))
 			continue
@@ -67,7 +71,20 @@ func (r *Release) sweep(ctx context.Context, current bool) (done bool) {
 			delete(r.made, ref.Key())
 		}
 	}
-	return r.storeInventory(ctx) == nil && len(failures) == 0 && r.searched
+	return r.storeInventory(ctx) == nil && len(failures) == 0 && r.searched && (postponed == 0 || len(leftovers) == 0)
+}
+
+// stillRemoves reports whether the object gives the right to delete others that are not yet gone.
+func (r *Release) stillRemoves(ref order.Ref, wanted inventory) bool {
+	component, removes := strings.CutPrefix(ref.Name, module.RemovalPrefix)
+	for key, other := range r.made {
+		_, stays := wanted[key]
+		ofComponent := other.Namespace == ref.Namespace && strings.HasPrefix(other.Name, component)
+		if removes && ofComponent && (!stays || other.Kind == "Deployment" && other.Name == component) {
+			return true
+		}
+	}
+	return false
 }
 
 // spareRunningMCM leaves all of MCM where its Deployment will stay, because that would
@@ -90,7 +107,7 @@ func (r *Release) spareRunningMCM(ctx context.Context, leftovers []order.Ref) (r
 	return slices.DeleteFunc(leftovers, func(ref order.Ref) bool { return slices.Contains(spared, ref) }), blocked
 }
 
-var errDisowned = errors.New("it has lost this release's annotations, so it stays with its rights; delete it yourself")
+var errDisowned = errors.New("it has lost this release's annotations, so it stays with its rights; delete it yourself once it has no machines, or another MCM runs them")
 
 func withoutNamespace(ref order.Ref) object.Ref {
 	ref.Namespace = ""

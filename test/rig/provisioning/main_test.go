@@ -121,12 +121,17 @@ func (s story) groups(prefix string) map[string]string {
 		s.apply(groups[prefix+"-"+engine])
 	}
 	s.awaitReady(prefix+"-capi", prefix+"-mcm")
+	s.clearAfterwards()
+	return groups
+}
+
+// clearAfterwards deletes all groups and pools when the test ends.
+func (s story) clearAfterwards() {
 	s.t.Cleanup(func() {
 		s.ctx = context.Background()
 		_, _ = product.Kubectl(s.ctx, "delete", "ng", "--all", "--wait=false")
 		s.kubectl("delete", "machinedeployments."+rig.CAPI.Group+",machinedeployments."+rig.MCM.Group, "--all", "--wait=false")
 	})
-	return groups
 }
 
 // machines are those of the pools whose names begin so.
@@ -145,12 +150,17 @@ func (s story) pool(group, zone string) string {
 	return regexp.MustCompile(`\S+/` + group + "-" + zone + `-\w+`).FindString(s.kubectl("get", "machinedeployments."+engine, "-o", "name"))
 }
 
-// plan returns the pools that would get each action.
-func (s story) plan(manifests string) map[string][]string {
+func (s story) file(manifests string) string {
 	s.t.Helper()
 	file := filepath.Join(s.t.TempDir(), "groups.yaml")
 	s.Expect(os.WriteFile(file, []byte(manifests), 0o600)).To(Succeed())
-	result := product.Run(s.ctx, "plan", "-f", file, "-o", "json")
+	return file
+}
+
+// plan returns the pools that would get each action.
+func (s story) plan(manifests string) map[string][]string {
+	s.t.Helper()
+	result := product.Run(s.ctx, "plan", "-f", s.file(manifests), "-o", "json")
 	var changes []struct{ Action, Name string }
 	s.Expect(json.Unmarshal([]byte(result.Stdout), &changes)).To(Succeed(), result.Stderr)
 	byAction := map[string][]string{}

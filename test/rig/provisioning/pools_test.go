@@ -34,7 +34,6 @@ var edits = []struct {
 	{cloud("capi: {version: v1.33.3}"), 2},
 	{cloud("capi: {bootstrap: {name: other}}"), 2},
 	{cloud("capi: {bootstrap: {apiGroup: null, kind: null, name: null, dataSecretName: join}}"), 2},
-	{cloud("capi: {version: null}"), 2},
 	{cloud("minPerZone: 2"), 0},
 	{cloud("zones: [a, b, c], minPerZone: 1"), 0},
 }

@@ -49,11 +49,11 @@ apiVersion: cluster.x-k8s.io/v1beta1
 kind: MachineDeployment
 metadata:
   annotations:
-    capacity.cluster-autoscaler.kubernetes.io/labels: node-role.kubernetes.io/web=,node.cluster.x-k8s.io/disk=ssd
+    capacity.cluster-autoscaler.kubernetes.io/labels: node-role.kubernetes.io/web=,node.cluster.x-k8s.io/disk=ssd,topology.kubernetes.io/zone=PROD_AZ_1
     capacity.cluster-autoscaler.kubernetes.io/taints: dedicated=web:NoSchedule,spot=:NoExecute
     cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: "3"
     cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: "1"
-    node-manager/digest: 344d3898070234db
+    node-manager/digest: f7611cbc05dab801
     node-manager/zone: PROD_AZ_1
   labels:
     app.kubernetes.io/managed-by: node-manager

@@ -25,7 +25,7 @@ type decodedCluster struct {
 	Metadata metadata `json:"metadata"`
 	Spec     struct {
 		Paused            bool        `json:"paused"`
-		ControlPlaneRef   object.Name `json:"controlPlaneRef"`
+		ControlPlaneRef   machineRef  `json:"controlPlaneRef"`
 		InfrastructureRef object.Name `json:"infrastructureRef"`
 		Topology          struct {
 			Class    string      `json:"class"`
@@ -67,6 +67,9 @@ func ReadCluster(obj *unstructured.Unstructured) fleet.Cluster {
 		Deleting: c.Metadata.Deleting(), Paused: c.Spec.Paused || c.Metadata.paused(c.newer), PausesPools: c.Spec.Paused,
 		Unreachable: c.dropped(c.newer.Get("RemoteConnectionProbe")), Own: c.own(),
 	}
+	if plane := c.Spec.ControlPlaneRef.ref(); plane.Name != "" {
+		read.ControlPlaneRef = object.Ref{Group: plane.Group, Kind: plane.Kind, Namespace: record.Namespace, Name: plane.Name}
+	}
 	if workers := c.newer.Get("WorkersAvailable"); workers.Status == "False" {
 		read.Workers = found(fleet.Degraded, "NotAvailable", "WorkersAvailable is False, and none of its pools is seen", workers)
 	}
@@ -83,19 +86,19 @@ func (c cluster) condition(name string) object.Condition {
 
 // about returns no condition for a part that the cluster does not have. Cluster API
 // reports that as Unknown for good.
-func (c cluster) about(part object.Name, condition object.Condition) object.Condition {
-	if part.Name == "" && c.Spec.Topology.Version == "" && condition.Status == "Unknown" {
+func (c cluster) about(name string, condition object.Condition) object.Condition {
+	if name == "" && c.Spec.Topology.Version == "" && condition.Status == "Unknown" {
 		return object.Condition{}
 	}
 	return condition
 }
 
 func (c cluster) infrastructure() object.Condition {
-	return c.about(c.Spec.InfrastructureRef, c.condition("InfrastructureReady"))
+	return c.about(c.Spec.InfrastructureRef.Name, c.condition("InfrastructureReady"))
 }
 
 func (c cluster) available() object.Condition {
-	return c.about(c.Spec.ControlPlaneRef, c.newer.Get("ControlPlaneAvailable"))
+	return c.about(c.Spec.ControlPlaneRef.Name, c.newer.Get("ControlPlaneAvailable"))
 }
 
 // dropped tells what has stopped working from what has not begun to.

@@ -43,6 +43,7 @@ func ReadMachine(obj *unstructured.Unstructured) fleet.Machine {
 	}
 	read.Node, read.ProviderID, read.Version = m.Status.NodeRef.Name, m.Spec.ProviderID, m.Spec.Version
 	read.Cluster, read.ControlPlane, read.Diagnosis = m.Spec.ClusterName, m.Metadata.Labels.ControlPlane != nil, m.diagnose()
+	read.PoolLabel = m.Metadata.Labels.Deployment
 
 	// The label, because a MachineSet stands between. The labels of other owners may be hashed.
 	read.Pool = object.Ref{Group: kinds.CAPI, Kind: fleet.MachineDeployment, Namespace: read.Namespace, Name: m.Metadata.Labels.Deployment}

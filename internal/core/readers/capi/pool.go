@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -49,6 +49,9 @@ func readPool[Status interface{ parts() poolStatus }](obj *unstructured.Unstruct
 		Behind:               read.Metadata.AheadOf(status.ObservedGeneration),
 		Manual:               cmp.Or(text("spec", "rollout", "strategy", "type"), text("spec", "strategy", "type")) == "OnDelete",
 	}
+	infrastructure := func(field string) string { return text("spec", "template", "spec", "infrastructureRef", field) }
+	pool.Infrastructure = schema.FromAPIVersionAndKind(infrastructure("apiVersion"), infrastructure("kind")).GroupKind()
+	pool.Infrastructure.Group = cmp.Or(infrastructure("apiGroup"), pool.Infrastructure.Group)
 	report := status.report()
 	switch record.Kind {
 	case fleet.MachinePool:
@@ -70,8 +73,14 @@ func readPool[Status interface{ parts() poolStatus }](obj *unstructured.Unstruct
 		pool.Booting = set.Status == "False" && set.Reason == "ScalingUp"
 		pool.RolloutPaused = read.Spec.Paused
 		// The new count lags a change of the template by a moment. The legacy one does not.
-		if pool.Built = blueprint.ReadBuilt(obj); pool.Built != nil && report.HasLegacyConditions {
+		if pool.ReadProvisioning(obj); pool.Built != nil && report.HasLegacyConditions {
 			pool.Built.Outdated = ptr.Deref(report.Legacy.UpToDate, 0) < ptr.Deref(report.Current, 0)
+		}
+		// The legacy count is that of the newest MachineSet.
+		if never := status.neverUpToDate(pool.Version); never && report.HasLegacyConditions {
+			report.New.UpToDate = ptr.To(max(ptr.Deref(report.New.UpToDate, 0), ptr.Deref(report.Legacy.UpToDate, 0)))
+		} else if never && pool.Version == "" {
+			pool.Template = templateOf(obj)
 		}
 		pool.Available = fleet.FirstReported(status.newer.Conditions.Get("Available"), status.legacy.Conditions.Get("Available"))
 	}
@@ -99,7 +108,7 @@ func (s poolStatus) explain(pool *fleet.Pool, metadata metadata) {
 	var unsettled []object.Condition
 	for _, name := range []string{"Deleting", "RollingOut", "ScalingUp", "ScalingDown"} {
 		// Under a manual strategy a rollout is no sign of work, and may be months old.
-		if c := s.newer.Conditions.Get(name); c.Holds() && (name != "RollingOut" || !pool.Manual) {
+		if c := s.newer.Conditions.Get(name); c.Holds() && (name != "RollingOut" || !pool.Manual && !s.neverUpToDate(pool.Version)) {
 			unsettled = append(unsettled, c)
 		}
 	}

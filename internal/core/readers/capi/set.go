@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
@@ -19,7 +20,14 @@ func ReadSet(obj *unstructured.Unstructured) fleet.MachineSet {
 	record := object.Read(obj, kinds.CAPIMachineSet.Versions(), &read)
 	// By the label too, because a restore drops owners for a while.
 	set := fleet.MachineSet{Record: record, Owner: cmp.Or(read.Metadata.Owner(fleet.MachineDeployment), read.Metadata.Labels.Deployment), Created: read.Metadata.Created()}
-	switch pool := ReadPool(obj); {
+	pool := ReadPool(obj)
+	if set.PoolLabel = read.Metadata.Labels.Deployment; !pool.Deleting {
+		set.Replicas = ptr.Deref(pool.Replicas.Current, 0)
+	}
+	if pool.Version == "" {
+		set.Template = templateOf(obj)
+	}
+	switch {
 	case set.Owner == "":
 		set.Record, set.Bare = pool.Record, &pool
 	case pool.Preflight != "":

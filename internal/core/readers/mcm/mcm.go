@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -19,6 +18,7 @@ type metadata struct {
 		NodeGroup string `json:"node-group"`
 		Freeze    string `json:"freeze"`
 		Node      string `json:"node"`
+		Pool      string `json:"name"`
 	} `json:"labels"`
 }
 
@@ -66,7 +66,6 @@ func ReadPool(obj *unstructured.Unstructured) fleet.Pool {
 		Manual:     orchestration == "Manual",
 		Record:     record,
 		GroupLabel: md.Metadata.Labels.NodeGroup,
-		Built:      blueprint.ReadBuilt(obj),
 		// MCM drops `replicas: 0` from the spec when it adds its finalizer.
 		Replicas:      report.Replicas(ptr.Deref(md.Spec.Replicas.Int(), 0)),
 		Deleting:      md.Metadata.Deleting(),
@@ -93,6 +92,7 @@ func ReadPool(obj *unstructured.Unstructured) fleet.Pool {
 	pool.Message = object.Message(cmp.Or(failing.Text(), failed, frozen.Text(), unavailable.Text()))
 	pool.Since = object.Earliest(failing.Since(), frozen.Since(), unavailable.Since())
 	pool.Cause = pool.Explained(md.Metadata.Metadata)
+	pool.ReadProvisioning(obj)
 	pool.Changed = pool.ChangesOf(obj)
 	pool.MachineClass, _, _ = unstructured.NestedString(obj.Object, "spec", "template", "spec", "class", "name")
 	return pool
@@ -104,8 +104,15 @@ func ReadSet(obj *unstructured.Unstructured) fleet.MachineSet {
 		Metadata metadata `json:"metadata"`
 		Status   struct {
 			Conditions object.Conditions `json:"machineSetCondition"`
+			Replicas   int64             `json:"replicas"`
 		} `json:"status"`
 	}
 	record := object.Read(obj, kinds.MCMMachineSet.Versions(), &set)
-	return fleet.MachineSet{Record: record, Owner: set.Metadata.Owner(fleet.MachineDeployment), Created: set.Metadata.Created(), Frozen: set.Metadata.frozen(set.Status.Conditions)}
+	if set.Metadata.Deleting() {
+		set.Status.Replicas = 0
+	}
+	return fleet.MachineSet{
+		Record: record, Owner: set.Metadata.Owner(fleet.MachineDeployment), PoolLabel: set.Metadata.Labels.Pool,
+		Replicas: set.Status.Replicas, Created: set.Metadata.Created(), Frozen: set.Metadata.frozen(set.Status.Conditions),
+	}
 }

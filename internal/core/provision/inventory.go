@@ -1,0 +1,122 @@
+package provision
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/object"
+)
+
+// inventory sorts the pools by whose they are, and the machines by their pools.
+type inventory struct {
+	// ours are in any namespace, and theirs in the machine namespace. Both are by group.
+	ours, theirs map[string][]fleet.Pool
+	// taken has theirs by name.
+	taken  map[object.Ref]fleet.Pool
+	judged map[object.Ref]fleet.PoolStatus
+	// labelled has what each pool's selector would find, whether or not the pool exists.
+	labelled map[object.Ref]machines
+	clusters map[string]fleet.Cluster
+	// controlPlanes has the oldest version among each Cluster's control plane machines.
+	controlPlanes map[string]string
+}
+
+type machines struct {
+	// listed are the Machines that are seen, and inSets those that MachineSets report.
+	listed, inSets int64
+	version        string
+}
+
+func (m machines) count() int64 { return max(m.listed, m.inSets) }
+
+func (s Situation) index() inventory {
+	i := inventory{
+		ours: map[string][]fleet.Pool{}, theirs: map[string][]fleet.Pool{}, taken: map[object.Ref]fleet.Pool{},
+		judged: map[object.Ref]fleet.PoolStatus{}, labelled: map[object.Ref]machines{},
+		clusters: map[string]fleet.Cluster{}, controlPlanes: map[string]string{},
+	}
+	for _, pool := range s.Pools {
+		if pool.Built != nil {
+			i.ours[pool.Built.Group] = append(i.ours[pool.Built.Group], pool)
+		} else if s.Enabled && pool.Namespace == s.Namespace {
+			i.theirs[pool.GroupLabel], i.taken[pool.Ref] = append(i.theirs[pool.GroupLabel], pool), pool
+		}
+	}
+	if !s.Enabled {
+		return i
+	}
+	for _, pool := range s.Judged {
+		if len(i.ours[pool.NodeGroup]) > 0 {
+			i.judged[pool.Ref] = pool
+		}
+	}
+	for _, cluster := range s.Clusters {
+		if cluster.Namespace == s.Namespace {
+			i.clusters[cluster.Name] = cluster
+		}
+	}
+	i.addMachines(s)
+	return i
+}
+
+func (i inventory) addMachines(s Situation) {
+	add := func(from object.Ref, name string, more machines) {
+		pool := object.Ref{Group: from.Group, Kind: fleet.MachineDeployment, Namespace: from.Namespace, Name: name}
+		had := i.labelled[pool]
+		i.labelled[pool] = machines{had.listed + more.listed, had.inSets + more.inSets, max(had.version, more.version)}
+	}
+	for _, machine := range s.Machines {
+		switch {
+		case machine.Namespace != s.Namespace:
+		case machine.ControlPlane:
+			i.controlPlanes[machine.Cluster] = fleet.OlderVersion(i.controlPlanes[machine.Cluster], machine.Version)
+		case machine.State != fleet.MachineDeleting:
+			add(machine.Ref, machine.PoolLabel, machines{listed: 1, version: machine.Version})
+		}
+	}
+	for _, set := range s.Sets {
+		add(set.Ref, set.PoolLabel, machines{inSets: set.Replicas})
+	}
+}
+
+// clash says which other pool keeps one of the wanted ones from being made.
+func (s Situation) clash(pool blueprint.Pool, wanted []blueprint.Pool, pools inventory) fleet.Finding {
+	if taken, is := pools.taken[s.RefOf(pool)]; is && taken.Marks != nil {
+		return markMissing(taken, pool)
+	} else if is {
+		return foreign("%s was made by someone else, and is left alone; for the group to have its own pool of that name, "+
+			"you must delete that one, which deletes its machines", taken.Ref)
+	}
+	// The zone of such a pool is not known, so any pool that we add might be its twin.
+	for _, theirs := range pools.theirs[pool.Group] {
+		if slices.ContainsFunc(wanted, func(other blueprint.Pool) bool { return s.RefOf(other) == theirs.Ref }) {
+			continue
+		}
+		if theirs.Marks != nil {
+			if earlier := (blueprint.Pool{Group: pool.Group, Zone: theirs.Marks.Zone}); earlier.Name() == theirs.Name {
+				return markMissing(theirs, earlier)
+			}
+		}
+		return foreign("%s has this group's label but was made by someone else, so no pool is added beside it; "+
+			"remove its label node-group", theirs.Ref)
+	}
+	return fleet.Finding{}
+}
+
+func foreign(format string, pool object.Ref) fleet.Finding {
+	return fleet.Finding{
+		Verdict: fleet.Verdict{Health: fleet.Failed, Reason: "ForeignPool", Rule: "someone else's pool is in the way of one of its own"},
+		Cause:   object.Cause{Message: fmt.Sprintf(format, pool)},
+	}
+}
+
+func markMissing(live fleet.Pool, wanted blueprint.Pool) fleet.Finding {
+	lacking := strings.Join(live.Marks.Lacking(wanted), " and ")
+	return fleet.Finding{
+		Verdict: fleet.Verdict{Health: fleet.Failed, Reason: "MarkMissing", Rule: "one of its pools has lost a label or an annotation"},
+		Cause:   object.Cause{Message: object.Clip(fmt.Sprintf("%s is left alone until you put back %s", live.Ref, lacking))},
+	}
+}

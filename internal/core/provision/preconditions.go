@@ -1,0 +1,107 @@
+package provision
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+)
+
+// changes reports whether a pool is to be made, changed or deleted.
+func (m Moves) changes() bool {
+	return slices.ContainsFunc(m.Zones, func(zone Zone) bool { return !zone.Settled() }) ||
+		slices.ContainsFunc(m.Removed, func(pool fleet.Pool) bool { return !pool.Deleting })
+}
+
+// needs lists what must be read before the moves are made. A group with nothing to change causes no read.
+func (s Situation) needs(group fleet.Group, moves Moves, pools inventory) (needs []object.Ref) {
+	// The dependent says nothing while the garbage collector is still at work.
+	marked := func(pool fleet.Pool) bool { return pool.Built.DeletedWith == group.Identity() }
+	collected := group.Deleting && !slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents)
+	if collected && s.Deletes() && s.hasDependent(group) && slices.ContainsFunc(moves.Retired, marked) {
+		return []object.Ref{s.dependentOf(group).Ref}
+	}
+	if !moves.changes() {
+		return nil
+	}
+	for _, zone := range moves.Zones {
+		needs = append(needs, zone.Wanted.Templates(s.Namespace)...)
+		if plane := pools.clusters[zone.Wanted.Cluster].ControlPlaneRef; plane.Name != "" && zone.Wanted.Version != "" {
+			needs = append(needs, plane)
+		}
+	}
+	slices.SortFunc(needs, object.Compare)
+	return slices.Compact(needs)
+}
+
+// holdOfChange says why moves that the group asks for cannot be made yet. Each of these ends by itself.
+func (s Situation) holdOfChange(moves Moves, pools inventory) fleet.Finding {
+	var holds []fleet.Finding
+	for _, ref := range moves.Needs {
+		if referent, answered := s.Referents[ref]; !answered && s.Referents != nil {
+			return holdFor(fleet.Progressing, poolsPending, "")
+		} else if !referent.Readable() {
+			holds = append(holds, holdFor(fleet.Unknown, "Unreadable", "%s", referent.Problem))
+		}
+	}
+	for _, zone := range moves.Zones {
+		if moves.changes() {
+			holds = append(holds, s.holdOfTemplates(zone), s.holdOfVersion(zone, pools), s.holdOfMachines(zone, pools))
+		}
+	}
+	return cmp.Or(holds...)
+}
+
+func (s Situation) holdOfTemplates(zone Zone) fleet.Finding {
+	for _, ref := range zone.Wanted.Templates(s.Namespace) {
+		if s.Referents[ref].Presence == fleet.Missing {
+			return holdFor(fleet.Failed, "TemplateMissing", "%s %s does not exist, or is being deleted; the group goes on once it is there", ref.Kind, ref.Path())
+		}
+	}
+	return fleet.Finding{}
+}
+
+func (s Situation) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
+	cluster := pools.clusters[zone.Wanted.Cluster]
+	running := cmp.Or(s.Referents[cluster.ControlPlaneRef].Version, pools.controlPlanes[cluster.Name], cluster.Version)
+	if skew := fleet.Skew(zone.Wanted.Version, running); skew != "" {
+		return holdFor(fleet.Failed, VersionSkew, "spec.cloudInstances.capi.version: %s; the group is held until Cluster %s can take that version", skew, cluster.Path())
+	}
+	return fleet.Finding{}
+}
+
+// holdOfMachines keeps a repair of the pool from costing machines that the group did not ask to replace.
+func (s Situation) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
+	live, labelled := zone.Live, pools.labelled[s.RefOf(zone.Wanted)]
+	switch {
+	case (live == nil || !live.Built.Selects) && s.MachineDoubt != nil:
+		return doubtful(s.MachineDoubt)
+	case live == nil && zone.Wanted.Version == "" && labelled.version != "":
+		return holdFor(fleet.Failed, misconfigured, "%s", versionDropped(zone.Wanted.Name(), labelled.version))
+	case live == nil:
+		return fleet.Finding{}
+	case live.Manual && zone.rollingOut && !zone.Rolls():
+		return holdFor(fleet.Failed, "EditedByHand", "pool %s has the strategy %s and outdated machines; "+
+			"set its strategy back to RollingUpdate, which replaces those machines", live.Name, live.Built.Strategy)
+	case live.Group == kinds.MCM && !live.Built.Selects && labelled.count() == 0 && len(pools.judged[live.Ref].MachinesByState) > 0:
+		return holdFor(fleet.Failed, "EditedByHand", "no machine of pool %[1]s has the label name=%[1]s; "+
+			"put that label back into spec.template.metadata.labels, which replaces those machines", live.Name)
+	default:
+		return fleet.Finding{}
+	}
+}
+
+// unchecked says what the operator may not read, and so goes on without.
+func (s Situation) unchecked(moves Moves) (gaps []string) {
+	for _, ref := range moves.Needs {
+		if s.Referents[ref].Presence == fleet.Forbidden {
+			gaps = append(gaps, fmt.Sprintf("%s may not be read, so it is not checked before a change; run node-manager install, or under Helm, helm upgrade", ref))
+		}
+	}
+	return gaps
+}
