@@ -119,7 +119,7 @@ func TestAHybridGroupNeedsNoMCM(t *testing.T) {
 }
 
 func TestStrictLintFailsOnAnObjectThatItSkips(t *testing.T) {
-	foreign := run("# Another project's.\n{apiVersion: cluster.k8s.io/v1alpha1, kind: MachineDeployment, metadata: {name: a}}", "lint", "-f", "-", "--strict")
+	foreign := run("# Another project's.\n{apiVersion: cluster.k8s.io/v1alpha1, kind: MachineDeployment, metadata: {name: a}}\n---\n"+fixture.MCMGroup("web"), "lint", "-f", "-", "--strict")
 	NewWithT(t).Expect(foreign).To(Equal(outcome{stdout: foreign.stdout}))
 	for _, skipped := range []string{
 		"{apiVersion: cluster.x-k8s.io/v1beta2, kind: CLuster, metadata: {name: a}}",
@@ -128,7 +128,7 @@ func TestStrictLintFailsOnAnObjectThatItSkips(t *testing.T) {
 		"{apiVersion: deckhouse.io/v1, kind: NodeGroups, metadata: {name: a}}",
 		"{kind: ClusterClass, metadata: {name: a}}",
 	} {
-		result := run("# A comment.\n"+skipped, "lint", "-f", "-", "--strict", "-o", "github")
+		result := run(fixture.MCMGroup("web")+skipped, "lint", "-f", "-", "--strict", "-o", "github")
 		NewWithT(t).Expect(result.code).To(Equal(1), skipped)
 		NewWithT(t).Expect(result.stdout).To(HavePrefix("::warning title=input::standard input: ignored"))
 	}

@@ -3,6 +3,7 @@ package conformance
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,6 +54,15 @@ func TestCapturedFaultsNameExactlyTheirMachines(t *testing.T) {
 
 func TestCasesFromPublicReports(t *testing.T) {
 	dir, rows := table(t, "cases/reports/index.tsv")
+	runCases(t, dir, rows)
+}
+
+func TestSlipsThatLintAndStatusMustSee(t *testing.T) {
+	dir, rows := table(t, "cases/changes/index.tsv")
+	runCases(t, dir, slices.DeleteFunc(rows, func(row map[string]string) bool { return row["issue"] == "plan" }))
+}
+
+func runCases(t *testing.T, dir string, rows []map[string]string) {
 	t.Chdir(dir)
 	for _, row := range rows {
 		t.Run(row["name"], func(t *testing.T) {

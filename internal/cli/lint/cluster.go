@@ -28,11 +28,11 @@ func (l *lintCommand) lookBeside(ctx context.Context, input *lint.Input) (first 
 	for pending := slices.Clone(input.Objects); len(pending) > 0; pending = pending[1:] {
 		kind := pending[0].GroupVersionKind().GroupKind()
 		used[kind], used[schema.GroupKind{Group: kind.Group, Kind: strings.TrimSuffix(kind.Kind, "Template")}] = true, true
-		for _, reference := range lint.References(pending[0]) {
+		for _, reference := range lint.References(pending[0], input.MachineNamespace) {
 			if known[reference.Ref] || object.Placeholder.MatchString(reference.String()) {
 				continue
 			}
-			// A NodeGroup's reference has no group.
+			// A reference to one of Deckhouse's classes has no group.
 			if known[reference.Ref] = true; reference.Group == "" {
 				input.Looked[reference.Ref] = false
 				continue

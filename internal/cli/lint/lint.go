@@ -15,6 +15,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/lint"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
+	"github.com/nodemanager/node-manager/internal/kube/settings"
 )
 
 type lintCommand struct {
@@ -28,7 +29,7 @@ type lintCommand struct {
 func NewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint",
-		Short: "Check ClusterClasses, Clusters, pools and NodeGroups",
+		Short: "Check ClusterClasses, Clusters, control planes, pools and NodeGroups",
 		Long: `Checks files, or read-only the current cluster. It judges as Cluster API v1.14 admits, checks
 each object against its CRD where it has that, and applies each class's patches to its templates.
 With files and an explicit --kubeconfig or --context, it takes from that cluster the CRDs and
@@ -38,8 +39,8 @@ what the files refer to. Exits 1 on an error, or with --strict on a warning.`,
   node-manager lint -f clusterclass.yaml --show-patched`,
 		Args: cobra.NoArgs,
 	}
-	l := &lintCommand{cmd: cmd, from: command.SourceFlags(cmd), format: command.OutputFlag(cmd, "table", "json", "github")}
-	cmd.Flags().BoolVar(&l.strict, "strict", false, "exit 1 on a warning, or on an object that is skipped, too")
+	l := &lintCommand{cmd: cmd, from: command.SourceFlags(cmd).WithInstallationFlag(), format: command.OutputFlag(cmd, "table", "json", "github")}
+	cmd.Flags().BoolVar(&l.strict, "strict", false, "exit 1 on a warning, on an object that is skipped, or if there is nothing to check")
 	cmd.Flags().BoolVar(&l.showPatched, "show-patched", false, "print the patched templates, and the findings to standard error")
 	cmd.RunE = func(*cobra.Command, []string) error { return l.run(cmd.Context()) }
 	return cmd
@@ -49,8 +50,10 @@ func (l *lintCommand) run(ctx context.Context) error {
 	if l.showPatched && *l.format != "table" {
 		return errors.New("--show-patched prints YAML, and takes no -o")
 	}
-	// No setting bears on a finding, but a wrong one is wrong here as anywhere.
-	if _, err := l.from.Settings(); err != nil {
+	given := l.cmd.Flags().Changed
+	beside := l.from.Live() || given("kubeconfig") || given("context")
+	machineNamespace, err := l.machineNamespace(beside)
+	if err != nil {
 		return err
 	}
 	query := apiserver.Query{Whole: func(object.Ref) bool { return true }}
@@ -72,8 +75,8 @@ func (l *lintCommand) run(ctx context.Context) error {
 			command.Warn(l.cmd, "not checked: "+err.Error())
 		}
 	}
-	input := lint.Input{Objects: slices.Concat(loaded.Input.Shadowed, loaded.Objects), Files: loaded.Input.Files}
-	if given := l.cmd.Flags().Changed; l.from.Live() || given("kubeconfig") || given("context") {
+	input := lint.Input{Objects: slices.Concat(loaded.Input.Shadowed, loaded.Objects), Files: loaded.Input.Files, MachineNamespace: machineNamespace}
+	if beside {
 		if err := l.lookBeside(ctx, &input); err != nil {
 			command.Warn(l.cmd, fmt.Sprintf("not all is checked against the cluster: %v", err))
 		}
@@ -86,8 +89,25 @@ func (l *lintCommand) run(ctx context.Context) error {
 	if err := l.print(result); err != nil {
 		return err
 	}
+	if l.strict && result.Checked() == 0 {
+		return command.Findings("--strict fails when there is nothing to check")
+	}
 	if l.strict && len(loaded.Input.Skipped) > 0 || slices.ContainsFunc(result.Findings, func(f lint.Finding) bool { return l.strict || f.Severity == lint.Error }) {
 		return command.Findings("")
 	}
 	return nil
+}
+
+// machineNamespace is the one setting that bears on a finding. Files are linted although the cluster beside them does not answer.
+func (l *lintCommand) machineNamespace(besideCluster bool) (string, error) {
+	l.from.BesideCluster = besideCluster
+	values, err := l.from.Settings()
+	if l.from.BesideCluster = false; err != nil && !l.from.Live() {
+		values, err = l.from.Settings()
+	}
+	if err != nil {
+		return "", err
+	}
+	read, err := settings.Read(values)
+	return read.MachineNamespace, err
 }

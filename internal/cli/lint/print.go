@@ -99,7 +99,8 @@ func summary(result lint.Result) string {
 		n                int
 		singular, plural string
 	}{
-		{result.Classes, "ClusterClass", "ClusterClasses"}, {result.Clusters, "Cluster", "Clusters"}, {result.Pools, "pool", "pools"},
+		{result.Classes, "ClusterClass", "ClusterClasses"}, {result.Clusters, "Cluster", "Clusters"}, {result.ControlPlanes, "control plane", "control planes"},
+		{result.Pools, "pool", "pools"},
 		{result.Groups, "NodeGroup", "NodeGroups"}, {result.Templates, "template", "templates"},
 	} {
 		if sort.n > 0 {

@@ -61,9 +61,21 @@ spec:
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 1}}
   template: {metadata: {labels: {pool: mcm}}, spec: {class: {kind: MachineClass, name: tiny}}}
 ---
-{apiVersion: machine.sapcloud.io/v1alpha1, kind: MachineClass, metadata: {name: tiny, namespace: team}}
+{apiVersion: machine.sapcloud.io/v1alpha1, kind: MachineClass, metadata: {name: tiny, namespace: team},
+  nodeTemplate: {capacity: {cpu: 2, gpu: 0, memory: 4Gi}, instanceType: t, region: r, zone: z}}
 ---
-{apiVersion: deckhouse.io/v1, kind: NodeGroup, metadata: {name: g}, spec: {nodeType: CloudEphemeral, cloudInstances: {minPerZone: 1, maxPerZone: 3}}}
+{apiVersion: deckhouse.io/v1, kind: NodeGroup, metadata: {name: g}, spec: {nodeType: CloudEphemeral, cloudInstances: {minPerZone: 1, maxPerZone: 3, zones: [a, b],
+  classReference: {apiGroup: infra.example.com, kind: CloudMachineTemplate, name: worker-machine}, capi: {clusterName: plain, version: v1.32.2, bootstrap: {dataSecretName: join}}}}}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata: {name: plain, namespace: team}
+spec: {controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: KubeadmControlPlane, name: kcp}}
+---
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: KubeadmControlPlane
+metadata: {name: kcp, namespace: team}
+spec: {version: v1.32.0, machineTemplate: {spec: {infrastructureRef: {apiGroup: infra.example.com, kind: CloudMachineTemplate, name: plane-machine}}}}
 `
 
 const machineCRD = `---
@@ -86,6 +98,8 @@ const (
 	withoutUsers = `(?s)---\napiVersion: \S+\nkind: Cluster\n.*`
 	extraSpec    = `(  clusterName: shop\n)`
 	extraMachine = `(pool: extra\}\}\n    spec: \{)`
+	groupZones   = `zones: \[a, b\]`
+	bounds       = "metadata.annotations.cluster.x-k8s.io/cluster-api-autoscaler-node-group-"
 	web          = "spec.topology.workers.machineDeployments[0]."
 )
 
@@ -101,7 +115,10 @@ var mistakesBeside = []struct {
 	{"topology-version error shop spec.topology.version", "all three", []string{`version: 1.34.1`, `version: v1.34`}},
 	{"topology-version error old spec.topology.version", "does not offer", []string{`version: v1.33.5`, `version: v1.33.4`}},
 	{"topology-worker error shop " + web + "class", `did you mean "general"`, []string{`web, class: general`, `web, class: genral`}},
-	{"topology-worker error shop " + web + "replicas", "autoscaler", []string{`Example.com/note`, `cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size`}},
+	{"topology-worker error shop " + web + "replicas", "autoscaler", []string{
+		`Example.com/note: anything at all`,
+		`cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: "1", cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: "3"`,
+	}},
 	{"topology-worker error old " + web + "machineHealthCheck.enable", "neither", []string{`enable: false`, `enable: true`}},
 	{"crd-schema error shop spec.topology.workers.machineDeployments[1]", "same key", []string{`name: idle`, `name: web`}},
 	{"unknown-field error shop " + web + "replicsa", "did you mean replicas", []string{`replicas: 2`, `replicsa: 2`}},
@@ -127,6 +144,34 @@ var mistakesBeside = []struct {
 	{"unreadable error mcm spec.replicas", "a count", []string{`replicas: 7`, `replicas: many`}},
 	{"crossed-bounds error g spec.cloudInstances.minPerZone", "above the maximum", []string{`minPerZone: 1`, `minPerZone: 4`}},
 	{"crossed-bounds error extra metadata.annotations.cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size", "above", []string{`"5"`, `"0"`}},
+	{"group-key error g spec.cloudInstances.zoneClass", "nearest is zoneClasses", []string{groupZones, `$0, zoneClass: {b: x}`}},
+	{"group-key error g spec.cloudInstances.colour", "nearest is", []string{groupZones, `$0, colour: red`}},
+	{"group-key error g spec.zones", "nearest is spec.cloudInstances.zones", []string{`nodeType: CloudEphemeral`, `$0, zones: [c]`}},
+	{"", "", []string{`nodeType: CloudEphemeral`, `$0, kubelet: {maxPods: 50}`}},
+	{"group-key warning g spec.colour", "nearest is", []string{`nodeType: CloudEphemeral`, `nodeType: Static, colour: red`}},
+	{"", "", []string{`classReference: \{.*`, `classReference: {kind: AWSInstanceClass, name: any}}}}`}},
+	{"group-spec error g spec.cloudInstances.capi.version", "want one such as", []string{`v1.32.2`, `v1.32`}},
+	{"group-spec error g spec.cloudInstances.capi.bootstrap", "want either", []string{`, bootstrap: \{dataSecretName: join\}`, ``}},
+	{"group-spec error g spec.cloudInstances.capi.clusterName", "is missing", []string{`clusterName: plain, `, ``}},
+	{"group-spec error g spec.cloudInstances.maxSurgePerZone", "could ever", []string{groupZones, `$0, maxSurgePerZone: 0`}},
+	{"group-spec error g spec.cloudInstances.zones[1]", "twice", []string{groupZones, `zones: [a, a]`}},
+	{"group-spec error g.eu metadata.name", "dots", []string{`name: g\}`, `name: g.eu}`}},
+	{"version-skew error g spec.cloudInstances.capi.version", "newer than the control plane's v1.32.0", []string{`v1.32.2`, `v1.33.0`}},
+	{"version-skew error g spec.cloudInstances.capi.version", "more than 3 minor", []string{`v1.32.2`, `v1.28.9`}},
+	{"version-skew error extra spec.template.spec.version", "newer than", []string{extraMachine, `${1}version: v1.35.0, `}},
+	{"missing-reference warning g spec.cloudInstances.zoneClasses.b", "not in the input", []string{groupZones, `$0, zoneClasses: {b: absent}`}},
+	{"missing-reference warning kcp spec.machineTemplate.spec.infrastructureRef", "not in the input", []string{`name: plane-machine\}\}\}\}`, `name: absent}}}}`}},
+	{"autoscaler-bounds warning extra " + bounds + "maxsize", "did you mean .*max-size", []string{`max-size`, `maxsize`}},
+	{"autoscaler-bounds error extra " + bounds + "max-size", "not a count", []string{`"5"`, `five`}},
+	{"invalid-metadata error extra " + bounds + "max-size", "put it in quotes", []string{`"5"`, `5`}},
+	{"autoscaler-bounds warning extra metadata.annotations", "only one", []string{`, cluster.x-k8s.io/\S+max-size: "5"`, ``}},
+	{"autoscaler-bounds warning extra spec.template." + bounds + "min-size", "move it", []string{
+		`  annotations: \{cluster.x-k8s.io/cluster-api-auto.*\n`, ``, `\{labels: \{pool: extra\}`, `$0, annotations: {cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: "1"}`,
+	}},
+	{"autoscaled-replicas warning extra spec.replicas", "undo", []string{extraSpec, "$1  replicas: 2\n"}},
+	{"", "", []string{extraSpec, "$1  replicas: 2\n", `  name: extra\n`, "$0  uid: from-a-cluster\n"}},
+	{"class-node-template warning tiny nodeTemplate", "v0.63.1", []string{`,\n  nodeTemplate: .*`, `}`}},
+	{"class-node-template error tiny nodeTemplate", "lacks capacity.gpu", []string{`gpu: 0, `, ``}},
 	{"unknown-field error worker-machine spec.template.spec.sopt", "the CRD has no such field", []string{firstWorker, `${1}sopt: true, tags: []`, end, machineCRD}},
 
 	{"patch-path warning full " + sizing + "jsonPatches[1].path", "for Cluster team/shop, replace .* unless its CRD has a default", []string{firstWorker, `${1}tags: []`}},
@@ -176,7 +221,7 @@ func TestAPlaceholderBesideAClassIsNeverAnError(t *testing.T) {
 	for _, obj := range set.Objects[1 : len(set.Objects)-1] {
 		eachValue(obj.Object["spec"], func(replace func(any) (undo func())) {
 			defer replace("${VALUE}")()
-			for _, finding := range lint.Check(lint.Input{Objects: set.Objects}).Findings {
+			for _, finding := range lint.Check(lint.Input{Objects: set.Objects, MachineNamespace: "team"}).Findings {
 				NewWithT(t).Expect(finding.Severity).To(Equal(lint.Warning), "%s %s: %s\nin %v", finding.Rule, finding.Path, finding.Message, obj.Object["spec"])
 			}
 		})

@@ -105,7 +105,7 @@ func topologyVariable(c *checker) {
 	var names []string
 	for _, value := range given {
 		// A misspelled one has its own finding.
-		names = append(names, value.Name, closest(value.Name, slices.Collect(maps.Keys(types))))
+		names = append(names, value.Name, text.Meant(value.Name, slices.Collect(maps.Keys(types))))
 	}
 	for name, variable := range types {
 		if variable.Required && variable.Schema.OpenAPIV3Schema.Default == nil && !mayBeAmong(name, names) && c.allKnown("spec.topology.variables", len(given), "name") {

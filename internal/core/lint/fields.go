@@ -72,7 +72,7 @@ func unchecked(misfit object.Misfit) bool { return innerSchema.MatchString(misfi
 
 // harmless reports whether the class is admitted without the field that was meant.
 func (c *checker) harmless(misfit object.Misfit) bool {
-	return unchecked(misfit) && !hasPlaceholder(misfit.Field) && !slices.Contains([]string{"type", "items", "rule"}, closest(misfit.Field, misfit.Known))
+	return unchecked(misfit) && !hasPlaceholder(misfit.Field) && !slices.Contains([]string{"type", "items", "rule"}, text.Meant(misfit.Field, misfit.Known))
 }
 
 func (*checker) isRefNamespace(misfit object.Misfit) bool {
@@ -85,7 +85,7 @@ func (c *checker) meant(misfit object.Misfit) []string {
 	if hasPlaceholder(misfit.Field) {
 		return []string{strings.TrimSuffix(parent, ".")}
 	}
-	if near := closest(misfit.Field, misfit.Known); near != "" {
+	if near := text.Meant(misfit.Field, misfit.Known); near != "" {
 		return []string{parent + near}
 	}
 	if strings.Contains(misfit.Path, "openAPIV3Schema") || strings.Contains(misfit.Field, ".") {

@@ -7,9 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
+	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // Input is what is linted, and what is known beside it.
@@ -22,6 +24,8 @@ type Input struct {
 	// Looked has the references that were looked for in a cluster: true if it could be told
 	// whether they exist.
 	Looked map[object.Ref]bool
+	// MachineNamespace holds what NodeGroups refer to.
+	MachineNamespace string
 }
 
 type index struct {
@@ -32,6 +36,8 @@ type index struct {
 	byName       map[[2]string][]*unstructured.Unstructured
 	open         []*unstructured.Unstructured
 	hasTemplates bool
+	// provisionedPools is by group, and is filled in when it is first needed.
+	provisionedPools map[string][]fleet.Pool
 }
 
 func newIndex(input Input) *index {
@@ -107,10 +113,11 @@ const (
 	clusters
 	pools
 	groups
+	controlPlanes
 	// templates are the providers', with MCM's classes. Only their CRDs judge them.
 	templates
 
-	everything = classes | clusters | pools | groups | templates
+	everything = classes | clusters | pools | groups | controlPlanes | templates
 )
 
 func subjectOf(ref object.Ref) subjects {
@@ -123,6 +130,8 @@ func subjectOf(ref object.Ref) subjects {
 		return groups
 	case slices.ContainsFunc(Pools, func(pool kinds.Kind) bool { return pool.GroupKind() == kind }):
 		return pools
+	case capi.IsControlPlane(ref):
+		return controlPlanes
 	case isTemplate(ref.Kind) || ref.Group == kinds.MCM && ref.Kind == "MachineClass":
 		return templates
 	default:

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -63,6 +64,11 @@ var Rules = []Rule{
 	{"pool-selector", Error, pools, poolSelector},
 	{"pool-strategy", Error, pools, poolStrategy},
 	{"crossed-bounds", Error, classes | clusters | pools | groups, crossedBounds},
+	{"group-key", Error, groups, groupKey},
+	{"group-spec", Error, groups, groupSpec},
+	{"version-skew", Error, pools | groups, versionSkew},
+	{"autoscaler-bounds", Error, classes | clusters | pools, autoscalerBounds},
+	{"class-node-template", Error, templates, classNodeTemplate},
 	{"crd-schema", Error, everything, crdSchema},
 	{"invalid-choice", Error, everything, nil},
 	{patchValue, Error, classes, nil},
@@ -71,7 +77,8 @@ var Rules = []Rule{
 
 	{"unrecognized-field", Warning, classes | clusters, unrecognizedField},
 	{"missing-template", Warning, classes, missingTemplate},
-	{"missing-reference", Warning, clusters | pools | groups, missingReference},
+	{"missing-reference", Warning, clusters | pools | groups | controlPlanes, missingReference},
+	{"autoscaled-replicas", Warning, pools, autoscaledReplicas},
 	{"outdated-ref-version", Warning, classes, outdatedRefVersion},
 	{"undefined-template-variable", Warning, classes, undefinedTemplateVariable},
 	{"variable-path", Warning, classes, variablePath},
@@ -100,11 +107,16 @@ type Finding struct {
 
 // Result is all that a run has found.
 type Result struct {
-	Findings                         []Finding
-	Classes, Clusters, Pools, Groups int
-	// Templates counts those that a CRD was there to judge.
+	Findings                                        []Finding
+	Classes, Clusters, ControlPlanes, Pools, Groups int
+	// Templates counts MCM's classes, and the templates that a CRD was there to judge.
 	Templates int
 	Patched   []Patched
+}
+
+// Checked counts the objects.
+func (r Result) Checked() int {
+	return r.Classes + r.Clusters + r.ControlPlanes + r.Pools + r.Groups + r.Templates
 }
 
 // Check lints the input.
@@ -127,11 +139,11 @@ func Check(input Input) Result {
 	}
 
 	var result Result
-	counts := map[subjects]*int{classes: &result.Classes, clusters: &result.Clusters, pools: &result.Pools, groups: &result.Groups, templates: &result.Templates}
+	counts := map[subjects]*int{classes: &result.Classes, clusters: &result.Clusters, pools: &result.Pools, groups: &result.Groups, controlPlanes: &result.ControlPlanes, templates: &result.Templates}
 	users := map[*checker][]*checker{}
 	for _, obj := range input.Objects {
 		subject := subjectOf(object.RefOf(obj))
-		if subject == 0 || subject == templates && in.crds.Of(obj.GroupVersionKind()) == nil && !in.crds.Refuses(obj.GroupVersionKind()) {
+		if kind := obj.GroupVersionKind(); subject == 0 || subject == templates && kind.Group != kinds.MCM && in.crds.Of(kind) == nil && !in.crds.Refuses(kind) {
 			continue
 		}
 		*counts[subject]++

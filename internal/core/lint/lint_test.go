@@ -25,7 +25,7 @@ func check(t *testing.T, manifests string) []lint.Finding {
 	t.Helper()
 	set, err := input.ParseRepository(input.File{Name: "class.yaml", Data: []byte(manifests)})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	findings := lint.Check(lint.Input{Objects: set.Objects, Files: set.Files}).Findings
+	findings := lint.Check(lint.Input{Objects: set.Objects, Files: set.Files, MachineNamespace: "team"}).Findings
 	return findings
 }
 

@@ -1,10 +1,9 @@
 package lint
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -90,63 +89,20 @@ func (c *checker) field(path ...string) any {
 	return value
 }
 
-// Reference is a place where one object names another.
-type Reference struct {
-	Path string
-	object.Ref
-	// Version is empty if the reference does not give one.
-	Version string
-}
-
-// References lists what an object that is linted refers to.
-func References(obj *unstructured.Unstructured) []Reference { return new(index).read(obj).referred() }
-
-func (c *checker) referred() (references []Reference) {
-	add := func(path string, to fleet.TemplateRef, namespace string) {
-		if to.Name != "" && to.Kind != "" {
-			references = append(references, Reference{Path: path, Ref: object.Ref{Group: to.Group, Kind: to.Kind, Namespace: namespace, Name: to.Name}})
-		}
+// classNodeTemplate is about the MachineClasses of MCM.
+func classNodeTemplate(c *checker) {
+	const whole = "give its instanceType, region and zone, and a capacity with cpu, gpu and memory"
+	if c.Group != kinds.MCM || c.Kind != "MachineClass" || holdsPlaceholder(c.field("nodeTemplate")) {
+		return
 	}
-	// A field that cannot be read has its own finding.
-	details, _ := readers.Details(c.obj)
-	switch machines := details.InfrastructureFrom; {
-	case c.subject == classes:
-		for _, u := range c.allUses() {
-			if u.Ref != nil {
-				references = append(references, c.referenceOf(u))
-			}
-		}
-	case c.subject == clusters:
-		references = append(references, Reference{Path: "spec.topology.classRef.name", Ref: c.cluster.ClassRef()})
-	case c.subject == groups:
-		// Its class is in the machine namespace, which the object does not name.
-		add("spec.cloudInstances.classReference", machines, "")
-	case c.subject == pools && c.Group == kinds.MCM:
-		machines.Group = cmp.Or(machines.Group, kinds.MCM)
-		add("spec.template.spec.class", machines, c.Namespace)
-	case c.subject == pools:
-		cluster, _, _ := unstructured.NestedString(c.obj.Object, "spec", "clusterName")
-		add("spec.clusterName", fleet.TemplateRef{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Name: cluster}, c.Namespace)
-		add("spec.template.spec.infrastructureRef", machines, c.Namespace)
-		if details.BootstrapFrom.Kind != "Secret" {
-			add("spec.template.spec.bootstrap.configRef", details.BootstrapFrom, c.Namespace)
-		}
+	if c.field("nodeTemplate") == nil {
+		c.reportIf(false, "nodeTemplate", "without it the autoscaler cannot grow an empty pool, and a provider that is built on MCM v0.63.1 crashes; "+whole)
+		return
 	}
-	return slices.DeleteFunc(references, func(r Reference) bool { return r.Name == "" })
-}
-
-func missingReference(c *checker) {
-	for _, reference := range c.referred() {
-		c.checkExists(reference)
-	}
-}
-
-func (c *checker) checkExists(r Reference) {
-	switch {
-	case !c.lacks(c.obj, r.Ref):
-	case c.Looked[r.Ref]:
-		c.report(r.Path, "%s %q does not exist; create it, or correct the reference", r.Kind, r.Name)
-	default:
-		c.report(r.Path, "%s %q is not in the input; add it, or correct the reference, unless it is applied from elsewhere", r.Kind, r.Name)
+	for _, field := range []string{"capacity.cpu", "capacity.gpu", "capacity.memory", "instanceType", "region", "zone"} {
+		if value := c.field(strings.Split("nodeTemplate."+field, ".")...); value == nil || value == "" {
+			c.report("nodeTemplate", "it lacks %s, so MCM makes no VM from this class; "+whole, field)
+			return
+		}
 	}
 }

@@ -77,6 +77,10 @@ func invalidMetadata(c *checker) {
 		c.report("metadata.name", "%q cannot be an object's name; use lower-case letters, digits, dashes and dots", c.Name)
 	}
 	c.checkMetadata("metadata", class.Metadata{Labels: c.obj.GetLabels(), Annotations: c.obj.GetAnnotations()})
+	for _, path := range []string{"metadata", "spec.template.metadata", "spec.machineTemplate.metadata"} {
+		c.checkTexts(path + ".labels")
+		c.checkTexts(path + ".annotations")
+	}
 	for _, role := range c.roles {
 		c.checkMetadata(role.Path+".metadata", role.Metadata)
 	}
@@ -85,6 +89,17 @@ func invalidMetadata(c *checker) {
 	}
 	for i, variable := range c.Spec.Variables {
 		c.checkMetadata(item("spec.variables", i)+".deprecatedV1Beta1Metadata", variable.Metadata)
+	}
+}
+
+// checkTexts finds a label or an annotation whose value YAML has read as a number or a boolean.
+func (c *checker) checkTexts(path string) {
+	entries, _ := c.field(strings.Split(path, ".")...).(map[string]any)
+	for key, value := range entries {
+		told := slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Path == path+"."+key })
+		if _, isText := value.(string); !isText && value != nil && !told {
+			c.reportAsWritten(path+"."+key, "%s is not a string, which the API server refuses; put it in quotes", object.Describe(value))
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
 func variableName(c *checker) {
@@ -166,7 +167,7 @@ func unusedVariable(c *checker) {
 	for _, r := range references {
 		used[r.name()] = true
 		// A misspelled use has its own finding.
-		used[closest(r.name(), declared)] = true
+		used[text.Meant(r.name(), declared)] = true
 		complete = complete && !r.open()
 	}
 	// An extension may read any variable.

@@ -1,0 +1,91 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/provision"
+)
+
+// provisioned returns the group, and whether it is one that the operator would make pools from.
+func (c *checker) provisioned() (blueprint.Group, bool) {
+	group := blueprint.ReadGroup(c.obj)
+	return group, c.field("spec", "nodeType") == string(fleet.CloudEphemeral) && !group.OfDeckhouse()
+}
+
+// groupKey only warns of a key in one of Deckhouse's own groups that is like no known one: a newer Deckhouse may have it.
+func groupKey(c *checker) {
+	group, provisioned := c.provisioned()
+	for _, key := range group.Unknown {
+		if !hasPlaceholder(key.Path) && (provisioned || key.Alike || c.obj.GroupVersionKind().Version == "v1") {
+			c.reportIf(provisioned || key.Alike, key.Path, "a NodeGroup has no such key; correct or remove it (the nearest is %s)", key.Nearest)
+		}
+	}
+}
+
+// groupSpec reports what the operator's own rules would hold the group for.
+func groupSpec(c *checker) {
+	group, provisioned := c.provisioned()
+	if !provisioned {
+		return
+	}
+	problems := group.Problems
+	if group.Valid() {
+		problems = []string{provision.Conflict(group, c.poolsOf(group.Name))}
+	}
+	open := placeholderPaths("", c.obj.Object)
+	for _, problem := range problems {
+		path, message, found := strings.Cut(problem, ": ")
+		told := slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Path == path && f.Rule != c.rule.Name })
+		if found && !told && !overlaps(path, open) && !hasPlaceholder(problem) {
+			c.reportAsWritten(path, "%s", message)
+		}
+	}
+}
+
+// poolsOf returns those in the input that the operator has made for a group.
+func (in *index) poolsOf(group string) []fleet.Pool {
+	if in.provisionedPools == nil {
+		in.provisionedPools = map[string][]fleet.Pool{}
+		feeds := []facts.Feed{{Kind: kinds.MCMMachineDeployment}, {Kind: kinds.CAPIMachineDeployment}}
+		for _, pool := range facts.All[fleet.Pool](facts.Of(in.byKind[fleet.MachineDeployment], feeds)) {
+			if pool.Built != nil {
+				in.provisionedPools[pool.Built.Group] = append(in.provisionedPools[pool.Built.Group], pool)
+			}
+		}
+	}
+	return in.provisionedPools[group]
+}
+
+func (c *checker) referredByGroup() (references []Reference) {
+	const cloud = "spec.cloudInstances."
+	group, provisioned := c.provisioned()
+	if !provisioned || !group.Valid() {
+		return nil
+	}
+	add := func(path string, to object.Ref) {
+		if reference := (Reference{Path: cloud + path, Ref: to}); !slices.Contains(references, reference) {
+			references = append(references, reference)
+		}
+	}
+	for _, pool := range group.Pools() {
+		class := "classReference"
+		if group.Spec.ZoneClasses[pool.Zone] != "" {
+			class = "zoneClasses." + pool.Zone
+		}
+		for i, template := range pool.Templates(c.MachineNamespace) {
+			add([]string{class, "capi.bootstrap"}[i], template)
+		}
+		add("capi.clusterName", clusterRef(c.MachineNamespace, pool.Cluster))
+	}
+	return references
+}
+
+func clusterRef(namespace, name string) object.Ref {
+	return object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: namespace, Name: name}
+}

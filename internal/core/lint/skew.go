@@ -1,0 +1,36 @@
+package lint
+
+import (
+	"cmp"
+
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/readers/capi"
+)
+
+// versionSkew goes by the version that the control plane is to have, since the input may be what upgrades it.
+func versionSkew(c *checker) {
+	path, outcome := "spec.template.spec.version", "a preflight check would refuse each new machine"
+	version, _ := c.field("spec", "template", "spec", "version").(string)
+	name, _ := c.field("spec", "clusterName").(string)
+	namespace := c.Namespace
+	if c.subject == groups {
+		group, _ := c.provisioned()
+		path, outcome, namespace = "spec.cloudInstances.capi.version", "the group would be held", c.MachineNamespace
+		if version, name = group.Spec.CAPI.Version, group.Spec.CAPI.Cluster; group.API() != kinds.CAPI {
+			return
+		}
+	}
+	found := c.find(c.obj, clusterRef(namespace, name))
+	if name == "" || found == nil {
+		return
+	}
+	cluster := capi.ReadCluster(found)
+	wanted := cluster.Version
+	if plane := c.find(found, cluster.ControlPlaneRef); plane != nil && cluster.ControlPlaneRef.Name != "" {
+		wanted = cmp.Or(wanted, capi.ReadControlPlane(plane).Wanted)
+	}
+	if skew := fleet.Skew(version, wanted); skew != "" && !hasPlaceholder(version+wanted) {
+		c.reportAsWritten(path, "%s, so %s; give it a version that the control plane of Cluster %s takes", skew, outcome, name)
+	}
+}
