@@ -111,6 +111,7 @@ func TestNoWriteUndoesAChangeThatItHasNotSeen(t *testing.T) {
 	op.idle()
 	resume()
 	w.Eventually(w.read(webGroup, "status.max")).Should(Equal("18"))
+	w.Eventually(w.read(a, "metadata.annotations")).Should(MatchRegexp(`max-size": ?"9"`))
 	w.Expect(w.read(a, "spec.replicas")()).To(Equal("8"))
 
 	// Someone scales it just before the operator's own write arrives.
