@@ -210,6 +210,8 @@ func TestAnInstallIsHandedOverToHelm(t *testing.T) {
 
 	w.Expect(w.helm("upgrade", operatorRelease, chartDir, "--namespace", home, "--values", values, "--set", "templates=null,podLabels=null")).To(Succeed())
 	w.Expect(w.read(operatorDeployment, "spec.template.[metadata.labels.team,spec.volumes.#]")()).To(Equal("[1]"), "no field stays with install")
+	// No kubelet ends the operator with its Deployment, and it would be refused its Lease.
+	op.Stop()
 	w.Expect(w.helm("uninstall", operatorRelease, "--namespace", home)).To(Succeed())
 	w.Expect(w.exists(operatorDeployment)).To(BeFalse())
 	w.Expect(w.storedSettings()).To(MatchYAML(stored))
