@@ -7,7 +7,7 @@ import (
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
@@ -19,7 +19,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 
 func createMachineNamespace(ctx context.Context, input *adapter.Input) error {
 	var writes []change.Write
-	namespace := order.V1("", "Namespace", "", input.Settings.MachineNamespace)
+	namespace := object.V1("", "Namespace", "", input.Settings.MachineNamespace)
 	if deploysMCM(input) && input.Cluster.Lacks(ctx, namespace) {
 		writes = append(writes, change.Write{Action: change.Create, Object: namespace.Object()})
 	}

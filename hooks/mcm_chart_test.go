@@ -11,7 +11,7 @@ import (
 
 	"github.com/nodemanager/node-manager/hooktest"
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/test/fixture"
 )
 
@@ -72,9 +72,9 @@ var _ = Describe("MCM's manifests", func() {
 
 	It("are those that the guard knows", func() {
 		result, _ := render("{fleet: {configMap: false}, machineControllerManager: {replicas: 2, provider: {image: p}}}")
-		var rendered []order.Ref
+		var rendered []object.VersionedRef
 		for _, obj := range result.Manifests() {
-			rendered = append(rendered, order.RefOf(obj))
+			rendered = append(rendered, object.VersionedRefOf(obj))
 		}
 		Expect(rendered).To(ConsistOf(module.MCMObjects(fixture.Namespace)))
 	})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -23,7 +23,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 
 func setWithheldObjects(ctx context.Context, input *adapter.Input) (failure error) {
 	var withheld []string
-	withhold := func(name string, refs ...order.Ref) {
+	withhold := func(name string, refs ...object.VersionedRef) {
 		for _, ref := range refs {
 			may, err := input.Cluster.MayManage(ctx, ref)
 			if failure = errors.Join(failure, err); !may {
@@ -33,10 +33,10 @@ func setWithheldObjects(ctx context.Context, input *adapter.Input) (failure erro
 		}
 	}
 	if deploysMCM(input) && input.Values.Get(internal+monitoringKinds+`.#(=="PodMonitor")`).Exists() {
-		withhold("PodMonitor/"+module.MCM, order.V1("monitoring.coreos.com", "PodMonitor", input.Cluster.Namespace(), module.MCM))
+		withhold("PodMonitor/"+module.MCM, object.V1("monitoring.coreos.com", "PodMonitor", input.Cluster.Namespace(), module.MCM))
 	}
 	machines := input.Settings.MachineNamespace
-	withholdRole := func(role order.Ref) { withhold("Role/"+role.Name, role) }
+	withholdRole := func(role object.VersionedRef) { withhold("Role/"+role.Name, role) }
 	if deploysMCM(input) {
 		withholdRole(module.RemovalRole(machines, module.MCM))
 	}

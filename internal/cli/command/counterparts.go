@@ -14,7 +14,6 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
@@ -38,15 +37,15 @@ func Within(objects []*unstructured.Unstructured, namespace, machineNamespace st
 }
 
 // RefsOf addresses each object in its own version, in which the live one can be compared with it.
-func RefsOf(objects []*unstructured.Unstructured) (refs []order.Ref) {
+func RefsOf(objects []*unstructured.Unstructured) (refs []object.VersionedRef) {
 	for _, obj := range objects {
-		refs = append(refs, order.RefOf(obj))
+		refs = append(refs, object.VersionedRefOf(obj))
 	}
 	return refs
 }
 
 // Fetch reads the objects that exist, and says of each one that may exist why it was not read.
-func Fetch(ctx context.Context, client *apiserver.Client, refs []order.Ref) (found []*unstructured.Unstructured, unread map[object.Ref]error) {
+func Fetch(ctx context.Context, client *apiserver.Client, refs []object.VersionedRef) (found []*unstructured.Unstructured, unread map[object.Ref]error) {
 	unread = map[object.Ref]error{}
 	var mu sync.Mutex
 	var group errgroup.Group
@@ -72,7 +71,7 @@ func Fetch(ctx context.Context, client *apiserver.Client, refs []order.Ref) (fou
 }
 
 // inAnotherVersion keeps a version that is not served from passing for an object that does not exist.
-func inAnotherVersion(ctx context.Context, client *apiserver.Client, ref order.Ref) (*unstructured.Unstructured, error) {
+func inAnotherVersion(ctx context.Context, client *apiserver.Client, ref object.VersionedRef) (*unstructured.Unstructured, error) {
 	ref.Version = ""
 	return client.Find(ctx, ref)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/lint"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // lookBeside adds what the objects refer to, and the CRDs of it all. It returns the first
@@ -37,7 +36,7 @@ func (l *lintCommand) lookBeside(ctx context.Context, input *lint.Input) (first 
 				input.Looked[reference.Ref] = false
 				continue
 			}
-			found, err := client.Find(ctx, order.Ref{Ref: reference.Ref, Version: reference.Version})
+			found, err := client.Find(ctx, reference.Ref.In(reference.Version))
 			if input.Looked[reference.Ref], first = err == nil, cmp.Or(first, err); found != nil {
 				input.Beside, pending = append(input.Beside, found), append(pending, found)
 			}

@@ -145,7 +145,7 @@ func (p *page) pool(pool fleet.PoolStatus) {
 	p.replicas("Replicas", pool.Replicas)
 	var conditions phrases
 	for _, condition := range pool.Conditions.List() {
-		conditions.add("", condition.Type+"="+string(condition.Status))
+		conditions.add("", condition.Type+"="+condition.Status)
 	}
 	p.field("Conditions", conditions.String())
 	if done := pool.Initialization; done != nil {
@@ -214,7 +214,7 @@ func (p *page) reported(d fleet.Details) {
 		if c.Legacy {
 			c.Type += " (legacy)"
 		}
-		p.row(plain(c.Type), plain(c.Status+" "+c.Severity), plain(cmp.Or(c.Reason, "-")), plain(c.Message))
+		p.row(plain(c.Type), plain(c.Status+" "+c.Severity), plain(cmp.Or(c.Reason, "-")), plain(c.Text()))
 	}
 	if len(d.FailedMachines) > 0 {
 		p.row()

@@ -115,7 +115,7 @@ func (p *page) poolRow(name, indent cell, pool fleet.PoolStatus) {
 func (p *page) fleetRow(name, kind cell, pool fleet.PoolStatus) {
 	var holding []string
 	for _, condition := range pool.Conditions.List() {
-		if condition.Status == fleet.True {
+		if condition.Holds() {
 			holding = append(holding, condition.Type)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
@@ -20,7 +19,7 @@ func (v *View) lookForTemplates(ctx context.Context, client *apiserver.Client) {
 	v.missingTemplates = map[object.Ref][]string{}
 	look := func(owner object.Ref, template class.Ref) {
 		kind := schema.FromAPIVersionAndKind(template.APIVersion, template.Kind)
-		ref := order.Ref{Ref: object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: owner.Namespace, Name: template.Name}, Version: kind.Version}
+		ref := object.VersionedRef{Ref: object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: owner.Namespace, Name: template.Name}, Version: kind.Version}
 		if found, err := client.Metadata(ctx, ref); found == nil && err == nil {
 			v.missingTemplates[owner] = append(v.missingTemplates[owner], classTemplate(&template)+" does not exist")
 		}

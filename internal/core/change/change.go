@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // Action is what is to become of an object.
@@ -64,12 +64,12 @@ type Decision struct {
 
 // Premise is something that must still be true of an object, which must still exist.
 type Premise struct {
-	Ref   order.Ref
+	Ref   object.VersionedRef
 	Holds func(live *unstructured.Unstructured) bool
 }
 
 // Ref identifies the object.
-func (w Write) Ref() order.Ref { return order.RefOf(w.Object) }
+func (w Write) Ref() object.VersionedRef { return object.VersionedRefOf(w.Object) }
 
 // HeldBy reports whether live has every field of the object, but for its status.
 // What is stored whole must also have no other data.

@@ -12,7 +12,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
@@ -50,8 +50,8 @@ func IsFleetConfigMap(obj metav1.Object) bool {
 	return obj.GetName() == module.FleetConfigMap && obj.GetLabels()[module.NameLabel] == module.FleetConfigMap
 }
 
-func fleetConfigMap(namespace string) order.Ref {
-	return order.V1("", "ConfigMap", namespace, module.FleetConfigMap)
+func fleetConfigMap(namespace string) object.VersionedRef {
+	return object.V1("", "ConfigMap", namespace, module.FleetConfigMap)
 }
 
 type unhealthyClass struct {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 func TestAReaderThatPanicsMakesItsObjectUnreadable(t *testing.T) {
 	g := NewWithT(t)
 	faulty := reads(kinds.NodeGroup, member, func(*unstructured.Unstructured) fleet.Group { panic("in the reader") })
-	group := faulty.read(order.V1(kinds.Deckhouse, "NodeGroup", "", "g").Object()).(fleet.Group)
+	group := faulty.read(object.V1(kinds.Deckhouse, "NodeGroup", "", "g").Object()).(fleet.Group)
 	g.Expect(group.Name).To(Equal("g"))
 	g.Expect(group.Notes()).To(ConsistOf(ContainSubstring("in the reader")))
 	g.Expect(group.NeedsMCM()).To(BeTrue())

@@ -51,18 +51,13 @@ type Conditions struct {
 	Failed      Tristate `json:"Failed"`
 }
 
-// Condition is one of the seven.
-type Condition struct {
-	Type   string
-	Status Tristate
-}
-
 // List returns the seven, in a fixed order.
-func (c Conditions) List() []Condition {
-	return []Condition{
-		{"Available", c.Available}, {"Ready", c.Ready}, {"RollingOut", c.RollingOut}, {"ScalingUp", c.ScalingUp},
-		{"ScalingDown", c.ScalingDown}, {"Paused", c.Paused}, {"Failed", c.Failed},
+func (c Conditions) List() (list object.Conditions) {
+	statuses := []Tristate{c.Available, c.Ready, c.RollingOut, c.ScalingUp, c.ScalingDown, c.Paused, c.Failed}
+	for i, name := range []string{"Available", "Ready", "RollingOut", "ScalingUp", "ScalingDown", "Paused", "Failed"} {
+		list = append(list, object.Condition{Type: name, Status: string(statuses[i])})
 	}
+	return list
 }
 
 // Conditions derives the seven conditions.

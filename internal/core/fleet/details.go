@@ -9,31 +9,20 @@ import (
 // Details is what the values leave out, because it is volatile or bulky. Only
 // `status NAME` shows it. A group or a class has only some of it.
 type Details struct {
-	Phase              string              `json:"phase,omitempty"`
-	FailureMessage     string              `json:"failureMessage,omitempty"`
-	Conditions         []ReportedCondition `json:"conditions,omitempty"`
-	FailedMachines     []FailedMachine     `json:"failedMachines,omitempty"`
-	KubernetesVersion  string              `json:"kubernetesVersion,omitempty"`
-	Strategy           Strategy            `json:"strategy,omitzero"`
-	Deletion           Deletion            `json:"deletion,omitzero"`
-	HealthTimeout      *int64              `json:"healthTimeoutSeconds,omitempty"`
-	CreationTimeout    *int64              `json:"creationTimeoutSeconds,omitempty"`
-	MinReadySeconds    int64               `json:"minReadySeconds,omitempty"`
-	FailureDomains     []string            `json:"failureDomains,omitempty"`
-	InfrastructureFrom TemplateRef         `json:"infrastructure,omitzero"`
-	BootstrapFrom      TemplateRef         `json:"bootstrap,omitzero"`
-	Nodes              []string            `json:"nodes,omitempty"`
-}
-
-// ReportedCondition is a condition as its controller wrote it.
-type ReportedCondition struct {
-	Type     string `json:"type"`
-	Status   string `json:"status"`
-	Severity string `json:"severity,omitempty"`
-	Reason   string `json:"reason,omitempty"`
-	Message  string `json:"message,omitempty"`
-	// Legacy marks Cluster API's older list.
-	Legacy bool `json:"legacy,omitempty"`
+	Phase              string            `json:"phase,omitempty"`
+	FailureMessage     string            `json:"failureMessage,omitempty"`
+	Conditions         object.Conditions `json:"conditions,omitempty"`
+	FailedMachines     []FailedMachine   `json:"failedMachines,omitempty"`
+	KubernetesVersion  string            `json:"kubernetesVersion,omitempty"`
+	Strategy           Strategy          `json:"strategy,omitzero"`
+	Deletion           Deletion          `json:"deletion,omitzero"`
+	HealthTimeout      *int64            `json:"healthTimeoutSeconds,omitempty"`
+	CreationTimeout    *int64            `json:"creationTimeoutSeconds,omitempty"`
+	MinReadySeconds    int64             `json:"minReadySeconds,omitempty"`
+	FailureDomains     []string          `json:"failureDomains,omitempty"`
+	InfrastructureFrom TemplateRef       `json:"infrastructure,omitzero"`
+	BootstrapFrom      TemplateRef       `json:"bootstrap,omitzero"`
+	Nodes              []string          `json:"nodes,omitempty"`
 }
 
 // FailedMachine is a machine whose last operation failed, as MCM and NodeGroups list it.

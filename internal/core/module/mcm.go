@@ -3,7 +3,7 @@ package module
 import (
 	"slices"
 
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // MCM is the name of MCM's Deployment, whoever runs it.
@@ -16,24 +16,26 @@ const rbac = "rbac.authorization.k8s.io"
 const RemovalPrefix = Name + ":remove-"
 
 // RemovalRole is that role of a component.
-func RemovalRole(namespace, component string) order.Ref {
-	return order.V1(rbac, "Role", namespace, RemovalPrefix+component)
+func RemovalRole(namespace, component string) object.VersionedRef {
+	return object.V1(rbac, "Role", namespace, RemovalPrefix+component)
 }
 
 // MCMBinding is cluster-wide, and its subject says in which namespace MCM runs.
-var MCMBinding = order.V1(rbac, "ClusterRoleBinding", "", Name+":"+MCM)
+var MCMBinding = object.V1(rbac, "ClusterRoleBinding", "", Name+":"+MCM)
 
 // MCMDeployment is MCM's Deployment in that namespace.
-func MCMDeployment(namespace string) order.Ref { return order.V1("apps", "Deployment", namespace, MCM) }
+func MCMDeployment(namespace string) object.VersionedRef {
+	return object.V1("apps", "Deployment", namespace, MCM)
+}
 
 // MCMObjects lists all that the chart can render to run MCM in that namespace.
 // A test holds it equal to the chart.
-func MCMObjects(namespace string) []order.Ref {
-	grant := func(kind, namespace, name string) []order.Ref {
-		return []order.Ref{order.V1(rbac, kind, namespace, name), order.V1(rbac, kind+"Binding", namespace, name)}
+func MCMObjects(namespace string) []object.VersionedRef {
+	grant := func(kind, namespace, name string) []object.VersionedRef {
+		return []object.VersionedRef{object.V1(rbac, kind, namespace, name), object.V1(rbac, kind+"Binding", namespace, name)}
 	}
 	return slices.Concat(
-		[]order.Ref{MCMDeployment(namespace), order.V1("", "ServiceAccount", namespace, MCM), order.V1("policy", "PodDisruptionBudget", namespace, MCM)},
+		[]object.VersionedRef{MCMDeployment(namespace), object.V1("", "ServiceAccount", namespace, MCM), object.V1("policy", "PodDisruptionBudget", namespace, MCM)},
 		grant("Role", namespace, MCM),
 		grant("Role", namespace, MCM+"-provider"),
 		grant("Role", namespace, RemovalPrefix+MCM),
@@ -44,4 +46,4 @@ func MCMObjects(namespace string) []order.Ref {
 }
 
 // IsMCM reports whether the object is one of MCMObjects, in any namespace.
-func IsMCM(ref order.Ref) bool { return slices.Contains(MCMObjects(ref.Namespace), ref) }
+func IsMCM(ref object.VersionedRef) bool { return slices.Contains(MCMObjects(ref.Namespace), ref) }

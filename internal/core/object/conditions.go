@@ -6,15 +6,18 @@ import (
 	"time"
 )
 
-// Condition is a status condition.
+// Condition is a status condition of any of the APIs that are read. It is looser than apimachinery's,
+// since older APIs have a severity, and a bad timestamp must not make a pool unreadable.
 type Condition struct {
 	Type     string `json:"type"`
 	Status   string `json:"status"`
-	Reason   string `json:"reason"`
-	Severity string `json:"severity"`
+	Severity string `json:"severity,omitempty"`
+	Reason   string `json:"reason,omitempty"`
 	// No verdict rests on these two, so a value of the wrong type does no harm.
-	Message            any `json:"message"`
-	LastTransitionTime any `json:"lastTransitionTime"`
+	Message            any `json:"message,omitempty"`
+	LastTransitionTime any `json:"lastTransitionTime,omitempty"`
+	// Legacy is set by the reader for a condition in Cluster API's older list.
+	Legacy bool `json:"legacy,omitempty"`
 }
 
 // Holds reports whether the condition is True.

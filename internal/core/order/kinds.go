@@ -1,6 +1,10 @@
 package order
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/nodemanager/node-manager/internal/core/object"
+)
 
 // Rank is a kind's place in the apply order: lower goes first.
 type Rank int
@@ -87,9 +91,9 @@ var table = map[string]entry{
 	"ValidatingWebhookConfiguration.admissionregistration.k8s.io": clusterScoped("validatingwebhookconfigurations", Webhooks),
 }
 
-// RankOf returns the kind's place in the apply order.
-func RankOf(kind schema.GroupKind) Rank {
-	if known, ok := table[kind.String()]; ok {
+// RankOf returns the object's place in the apply order.
+func RankOf(ref object.Ref) Rank {
+	if known, ok := table[ref.GroupKind().String()]; ok {
 		return known.rank
 	}
 	return Unknown

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // ForApply returns the objects in apply order. The argument is left as it is.
@@ -21,8 +23,8 @@ func ForDelete(objects []*unstructured.Unstructured) []*unstructured.Unstructure
 
 func sorted(objects []*unstructured.Unstructured, direction int) []*unstructured.Unstructured {
 	return slices.SortedStableFunc(slices.Values(objects), func(a, b *unstructured.Unstructured) int {
-		x, y := RefOf(a), RefOf(b)
-		return cmp.Or(direction*cmp.Compare(x.Rank(), y.Rank()), cmp.Compare(x.Key(), y.Key()))
+		x, y := object.RefOf(a), object.RefOf(b)
+		return cmp.Or(direction*cmp.Compare(RankOf(x), RankOf(y)), cmp.Compare(x.Key(), y.Key()))
 	})
 }
 
@@ -30,7 +32,7 @@ func sorted(objects []*unstructured.Unstructured, direction int) []*unstructured
 func Batches(objects []*unstructured.Unstructured) [][]*unstructured.Unstructured {
 	var batches [][]*unstructured.Unstructured
 	for i, obj := range objects {
-		if i == 0 || RefOf(obj).Rank() != RefOf(objects[i-1]).Rank() {
+		if i == 0 || RankOf(object.RefOf(obj)) != RankOf(object.RefOf(objects[i-1])) {
 			batches = append(batches, nil)
 		}
 		last := len(batches) - 1

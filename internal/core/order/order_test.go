@@ -8,13 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/test/fixture"
 )
 
 type objects = []*unstructured.Unstructured
 
-func object(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
+func named(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
 	obj := &unstructured.Unstructured{}
 	obj.SetAPIVersion(apiVersion)
 	obj.SetKind(kind)
@@ -33,13 +34,13 @@ var inApplyOrder = [][2]string{
 
 var someObjects = rapid.SliceOfDistinct(rapid.Custom(func(t *rapid.T) *unstructured.Unstructured {
 	kind, word := rapid.SampledFrom(inApplyOrder).Draw(t, "kind"), rapid.SampledFrom([]string{"a", "a-b", "b"})
-	return object(kind[0], kind[1], word.Draw(t, "namespace"), word.Draw(t, "name"))
-}), func(obj *unstructured.Unstructured) string { return order.RefOf(obj).Key() })
+	return named(kind[0], kind[1], word.Draw(t, "namespace"), word.Draw(t, "name"))
+}), func(obj *unstructured.Unstructured) string { return object.VersionedRefOf(obj).Key() })
 
 func TestWhatAnObjectNeedsComesFirst(t *testing.T) {
 	var want objects
 	for _, kind := range inApplyOrder {
-		want = append(want, object(kind[0], kind[1], "a", "a"))
+		want = append(want, named(kind[0], kind[1], "a", "a"))
 	}
 	reversed := slices.Clone(want)
 	slices.Reverse(reversed)
@@ -67,9 +68,9 @@ func TestBatchesKeepTheOrderAndLoseNothing(t *testing.T) {
 		g.Expect(slices.Concat(batches...)).To(And(HaveExactElements(order.ForApply(given)), ConsistOf(given)))
 		previous := order.Rank(-1)
 		for _, batch := range batches {
-			rank := order.RefOf(batch[0]).Rank()
+			rank := order.RankOf(object.RefOf(batch[0]))
 			g.Expect(rank).To(BeNumerically(">", previous))
-			g.Expect(batch).To(HaveEach(WithTransform(order.RefOf, HaveField("Rank()", rank))))
+			g.Expect(batch).To(HaveEach(WithTransform(object.RefOf, WithTransform(order.RankOf, Equal(rank)))))
 			previous = rank
 		}
 	})
@@ -86,28 +87,28 @@ func TestDeleteOrderReversesTheRanks(t *testing.T) {
 
 func TestAnAPIBumpIsTheSameObject(t *testing.T) {
 	g := NewWithT(t)
-	older, newer := order.RefOf(object(fixture.V1beta1, "ClusterClass", "a", "b")), order.RefOf(object(fixture.V1beta2, "ClusterClass", "a", "b"))
+	older, newer := object.VersionedRefOf(named(fixture.V1beta1, "ClusterClass", "a", "b")), object.VersionedRefOf(named(fixture.V1beta2, "ClusterClass", "a", "b"))
 	g.Expect(older.Key()).To(Equal(newer.Key()))
-	g.Expect(older.Rank()).To(Equal(newer.Rank()))
+	g.Expect(order.RankOf(older.Ref)).To(Equal(order.RankOf(newer.Ref)))
 }
 
 func TestRESTPath(t *testing.T) {
 	for want, obj := range map[string]*unstructured.Unstructured{
-		"/api/v1/namespaces/a":                            object("v1", "Namespace", "ignored", "a"),
-		"/apis/apps/v1/namespaces/a/deployments/b":        object("apps/v1", "Deployment", "a", "b"),
-		"/apis/example.com/v2/namespaces/a/geese/b":       object("example.com/v2", "Goose", "a", "b"),
-		"Secret b: has no namespace":                      object("v1", "Secret", "", "b"),
-		"Secret a/: has no name":                          object("v1", "Secret", "a", ""),
-		"Secret a/..: its name may not be '..'":           object("v1", "Secret", "a", ".."),
-		"Secret a/b/c: its name may not contain '/'":      object("v1", "Secret", "a", "b/c"),
-		"Secret %2f/b: its namespace may not contain '%'": object("v1", "Secret", "%2f", "b"),
+		"/api/v1/namespaces/a":                            named("v1", "Namespace", "ignored", "a"),
+		"/apis/apps/v1/namespaces/a/deployments/b":        named("apps/v1", "Deployment", "a", "b"),
+		"/apis/example.com/v2/namespaces/a/geese/b":       named("example.com/v2", "Goose", "a", "b"),
+		"Secret b: has no namespace":                      named("v1", "Secret", "", "b"),
+		"Secret a/: has no name":                          named("v1", "Secret", "a", ""),
+		"Secret a/..: its name may not be '..'":           named("v1", "Secret", "a", ".."),
+		"Secret a/b/c: its name may not contain '/'":      named("v1", "Secret", "a", "b/c"),
+		"Secret %2f/b: its namespace may not contain '%'": named("v1", "Secret", "%2f", "b"),
 	} {
-		ref := order.RefOf(obj)
+		ref := object.VersionedRefOf(obj)
 		resource, known := order.Lookup(ref.GroupKind())
 		if !known {
 			resource = order.Resource{Plural: "geese", Namespaced: true}
 		}
-		got, err := ref.RESTPath(resource)
+		got, err := order.RESTPath(ref, resource)
 		if err != nil {
 			got += err.Error()
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
@@ -19,7 +18,7 @@ type templateCopy struct {
 	world
 	part topology.Part
 	pool pool
-	ref  order.Ref
+	ref  object.VersionedRef
 }
 
 // copies lists those of the Clusters whose class, or one of whose templates, is in the files.
@@ -37,7 +36,7 @@ func (p *planner) copies() (all []templateCopy) {
 			if live := p.before[p.locate(w, part.Role).ref]; live != nil {
 				user := readPool(live)
 				own := map[topology.Use]object.Ref{topology.Infrastructure: user.templates()[0], topology.Bootstrap: user.templates()[1]}[part.Use]
-				all = append(all, templateCopy{w, part, user, order.Ref{Ref: own, Version: template.Version}})
+				all = append(all, templateCopy{w, part, user, own.In(template.Version)})
 			}
 		}
 	}
@@ -45,10 +44,10 @@ func (p *planner) copies() (all []templateCopy) {
 }
 
 // CopiesNeeded returns the templates that Expect compares, and that the input does not have.
-func CopiesNeeded(input Input) (needed []order.Ref) {
+func CopiesNeeded(input Input) (needed []object.VersionedRef) {
 	p := newPlanner(input)
 	for _, c := range p.copies() {
-		for _, ref := range []order.Ref{c.templateRef(c.part), c.ref} {
+		for _, ref := range []object.VersionedRef{c.templateRef(c.part), c.ref} {
 			if p.before[ref.Ref] == nil && !slices.Contains(needed, ref) {
 				needed = append(needed, ref)
 			}

@@ -15,7 +15,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
@@ -80,7 +79,7 @@ func (p *planner) imagine(given []*unstructured.Unstructured) (facts.Facts, map[
 		}
 		ref := object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace, Name: group.Blueprint.Spec.CAPI.Cluster}
 		if p.before[ref] == nil {
-			clusters = append(clusters, order.Ref{Ref: ref, Version: kinds.Cluster.Versions()[0]}.Object())
+			clusters = append(clusters, ref.In(kinds.Cluster.Versions()[0]).Object())
 		}
 	}
 	known, imagined := including(p.Facts, clusters), map[object.Ref]bool{}

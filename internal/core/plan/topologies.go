@@ -12,7 +12,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/topology"
@@ -63,9 +62,9 @@ func (w world) parts() []topology.Part {
 	return topology.Parts(w.class, w.cluster)
 }
 
-func (w world) templateRef(part topology.Part) order.Ref {
+func (w world) templateRef(part topology.Part) object.VersionedRef {
 	kind := schema.FromAPIVersionAndKind(part.Ref.APIVersion, part.Ref.Kind)
-	return order.Ref{Ref: object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: w.class.Namespace, Name: part.Ref.Name}, Version: kind.Version}
+	return object.VersionedRef{Ref: object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: w.class.Namespace, Name: part.Ref.Name}, Version: kind.Version}
 }
 
 // touched returns each Cluster, in the files or not, that has a topology in which something changes.
@@ -99,7 +98,7 @@ func (p *planner) changesATemplate(namespace string) bool {
 
 // Needs returns the templates that a plan of this input rests on, and that it does not have.
 // One with no version may be read in any.
-func Needs(input Input) (needed []order.Ref) {
+func Needs(input Input) (needed []object.VersionedRef) {
 	p := newPlanner(input)
 	for _, worlds := range p.touched() {
 		for _, w := range worlds {
@@ -111,8 +110,8 @@ func Needs(input Input) (needed []order.Ref) {
 		}
 	}
 	for _, ref := range slices.Concat(p.classes(), p.groupsControlPlanes()) {
-		if !slices.ContainsFunc(needed, func(other order.Ref) bool { return other.Ref == ref }) {
-			needed = append(needed, order.Ref{Ref: ref})
+		if !slices.ContainsFunc(needed, func(other object.VersionedRef) bool { return other.Ref == ref }) {
+			needed = append(needed, object.VersionedRef{Ref: ref})
 		}
 	}
 	return needed

@@ -14,7 +14,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // AutoscalerName is that of the cluster autoscaler's Deployment.
@@ -53,18 +52,18 @@ func (a Autoscaler) Validate() error {
 
 // Objects are those whose rights show that install has seen these settings. The roles'
 // names follow the engine and the target, since their rules do.
-func (a Autoscaler) Objects(namespace string) []order.Ref {
+func (a Autoscaler) Objects(namespace string) []object.VersionedRef {
 	const rbac = "rbac.authorization.k8s.io"
-	refs := []order.Ref{order.V1(kinds.Apps, "Deployment", namespace, AutoscalerName), order.V1(rbac, "Role", namespace, AutoscalerName+"-"+strings.ToLower(string(a.Engine)))}
+	refs := []object.VersionedRef{object.V1(kinds.Apps, "Deployment", namespace, AutoscalerName), object.V1(rbac, "Role", namespace, AutoscalerName+"-"+strings.ToLower(string(a.Engine)))}
 	if a.Target.InCluster {
-		refs = append(refs, order.V1(rbac, "ClusterRole", "", module.Name+":"+AutoscalerName+"-target"))
+		refs = append(refs, object.V1(rbac, "ClusterRole", "", module.Name+":"+AutoscalerName+"-target"))
 	}
 	return refs
 }
 
 // PoolsRole lets the autoscaler scale Cluster API's other kinds of pool, and read the templates that the pools use.
-func PoolsRole(namespace string) order.Ref {
-	return order.V1("rbac.authorization.k8s.io", "Role", namespace, AutoscalerName+"-capi-pools")
+func PoolsRole(namespace string) object.VersionedRef {
+	return object.V1("rbac.authorization.k8s.io", "Role", namespace, AutoscalerName+"-capi-pools")
 }
 
 // resourceOf guesses a kind's resource in the way that the autoscaler does.

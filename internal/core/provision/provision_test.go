@@ -19,7 +19,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/test/fixture"
@@ -188,7 +187,7 @@ func TestAPoolIsOrphanedOnlyIfItsGroupIsKnownNotToWantIt(t *testing.T) {
 
 var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
-func reportOf(o derive.Outcome, failing map[order.Ref]error, now time.Time) string {
+func reportOf(o derive.Outcome, failing map[object.VersionedRef]error, now time.Time) string {
 	writes := o.Provisioning.Reports(o.Doubted(), failing, now)
 	if len(writes) == 0 {
 		return ""
@@ -207,7 +206,7 @@ func TestAGroupIsReadyOnlyWhenItsPoolsAreWhatItAsksFor(t *testing.T) {
 	edited := outcome("Orphan", fixture.Cloud(mcm, "classReference: {name: next}")+built(mcm))
 	for reason, report := range map[string]string{
 		"PoolsPending":       reportOf(edited, nil, noon),
-		"WriteFailed":        reportOf(edited, map[order.Ref]error{edited.Provisioning.Writes()[1].Ref(): errors.New("denied")}, noon),
+		"WriteFailed":        reportOf(edited, map[object.VersionedRef]error{edited.Provisioning.Writes()[1].Ref(): errors.New("denied")}, noon),
 		"MachinesNotReady":   reportOf(outcome("Orphan", mcm+built(mcm, "status: {readyReplicas: 1}")), nil, noon),
 		"KindUnavailable":    reportOf(outcome("Orphan", capi+cluster+built(capi), kinds.Cluster), nil, noon),
 		"ConfigurationError": reportOf(outcome("Orphan", fixture.Cloud(mcm, "minPerZone: 9")+built(mcm)), nil, noon),

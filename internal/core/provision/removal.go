@@ -13,7 +13,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // mayDelete reports whether a pool that its group no longer wants goes with its machines.
@@ -38,8 +37,8 @@ func (s Situation) deletedAlone(group fleet.Group) bool {
 	return slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents) || dependent.Presence == fleet.Present && !dependent.Owned
 }
 
-func (s Situation) dependentOf(group fleet.Group) order.Ref {
-	return order.V1("", "Secret", s.Home, module.Name+"-group-"+group.UID)
+func (s Situation) dependentOf(group fleet.Group) object.VersionedRef {
+	return object.V1("", "Secret", s.Home, module.Name+"-group-"+group.UID)
 }
 
 // hasDependent is false outside the operator, and for a group in a file.

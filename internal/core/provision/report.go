@@ -14,7 +14,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // The reasons of a group whose pools the API server does not take.
@@ -23,7 +22,7 @@ const writeFailed, taintsRefused = "WriteFailed", "TaintsRefused"
 // Reports has a write for each group whose status is out of date. With provisioning off
 // that takes back what we wrote: nothing would keep its Healthy true. failing has the
 // plan's writes that failed.
-func (p Plan) Reports(judged fleet.Fleet, failing map[order.Ref]error, now time.Time) (writes []change.Write) {
+func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error, now time.Time) (writes []change.Write) {
 	if p.Refusal != nil || p.GroupDoubt != nil || p.DefinitionDoubt != nil {
 		return nil
 	}
@@ -52,7 +51,7 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[order.Ref]error, now time.
 
 // awaitsFirstPools holds for a new group whose pools are just being made. A status would be
 // out of date at once, and with many groups it would take requests from their pools.
-func (p Plan) awaitsFirstPools(group fleet.Group, failing map[order.Ref]error) bool {
+func (p Plan) awaitsFirstPools(group fleet.Group, failing map[object.VersionedRef]error) bool {
 	moves := p.Moves[group.Name]
 	return p.Enabled && group.Reported.ManagedBy == "" && p.failure(group, failing).Reason == "" &&
 		(moves.Hold.Reason == poolsPending || slices.ContainsFunc(moves.Zones, func(zone Zone) bool {
@@ -61,7 +60,7 @@ func (p Plan) awaitsFirstPools(group fleet.Group, failing map[order.Ref]error) b
 }
 
 // failure is the first of the group's writes that failed.
-func (p Plan) failure(group fleet.Group, failing map[order.Ref]error) fleet.Finding {
+func (p Plan) failure(group fleet.Group, failing map[object.VersionedRef]error) fleet.Finding {
 	moves := p.Moves[group.Name]
 	refs := []object.Ref{group.Ref}
 	for _, zone := range moves.Zones {

@@ -13,13 +13,12 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // Finalizer keeps a group until its pools have gone, under the policy Delete.
 const Finalizer = module.Name + "/pools"
 
-var definition = order.V1(kinds.Definition.Group, kinds.Definition.Name, "", kinds.NodeGroup.CRDName())
+var definition = object.V1(kinds.Definition.Group, kinds.Definition.Name, "", kinds.NodeGroup.CRDName())
 
 // Writes has the next write for each pool and finalizer that needs one. Once that is
 // among the facts, the next plan has the one after.
@@ -76,7 +75,7 @@ func (p Plan) setFinalizer(group fleet.Group, present bool) change.Write {
 	}
 	obj := p.address(group.Ref, group.UID)
 	obj.SetFinalizers(append([]string{}, finalizers...))
-	return decided(change.Amend, obj, change.Premise{Ref: order.RefOf(obj), Holds: func(live *unstructured.Unstructured) bool {
+	return decided(change.Amend, obj, change.Premise{Ref: object.VersionedRefOf(obj), Holds: func(live *unstructured.Unstructured) bool {
 		return p.unchanged(group).Holds(live) && slices.Equal(live.GetFinalizers(), group.Finalizers)
 	}})
 }
@@ -150,8 +149,8 @@ func decided(action change.Action, obj *unstructured.Unstructured, premises ...c
 	return change.Write{Action: action, Object: obj, Decided: &change.Decision{Premises: premises}}
 }
 
-func (p Plan) versioned(ref object.Ref) order.Ref {
-	return order.Ref{Ref: ref, Version: p.Versions[ref.Group]}
+func (p Plan) versioned(ref object.Ref) object.VersionedRef {
+	return ref.In(p.Versions[ref.Group])
 }
 
 func (p Plan) address(ref object.Ref, uid string) *unstructured.Unstructured {

@@ -75,8 +75,8 @@ func appendState(samples []Sample, prefix string, id Labels, verdict fleet.Verdi
 	count(prefix+"min_replicas", id, r.Min)
 	count(prefix+"max_replicas", id, r.Max)
 	for _, c := range conditions.List() {
-		if c.Status != fleet.Undecided {
-			samples = append(samples, flag(condition, id.with("condition", c.Type), c.Status == fleet.True))
+		if c.Status != string(fleet.Undecided) {
+			samples = append(samples, flag(condition, id.with("condition", c.Type), c.Holds()))
 		}
 	}
 	return samples

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
@@ -99,20 +100,20 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (or
 }
 
 // Get returns the object, or nil if it, or its kind, does not exist.
-func (c *Client) Get(ctx context.Context, ref order.Ref) (*unstructured.Unstructured, error) {
+func (c *Client) Get(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
 	return orNil(c.send(ctx, ref, c.rest.Get(), nil))
 }
 
 const onlyMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 // Metadata is Get for no more than the object's metadata.
-func (c *Client) Metadata(ctx context.Context, ref order.Ref) (*unstructured.Unstructured, error) {
+func (c *Client) Metadata(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
 	return orNil(c.send(ctx, ref, c.rest.Get().SetHeader("Accept", onlyMetadata), nil))
 }
 
 // Create fails if the object exists.
 func (c *Client) Create(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	ref := order.RefOf(obj)
+	ref := object.VersionedRefOf(obj)
 	at, err := c.path(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -122,23 +123,23 @@ func (c *Client) Create(ctx context.Context, obj *unstructured.Unstructured, man
 
 // Update replaces the object, at its resource version.
 func (c *Client) Update(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	return c.send(ctx, order.RefOf(obj), c.rest.Put().Param("fieldManager", manager), obj.Object)
+	return c.send(ctx, object.VersionedRefOf(obj), c.rest.Put().Param("fieldManager", manager), obj.Object)
 }
 
 // Apply applies the object on the server side, and takes over the fields that it has.
 func (c *Client) Apply(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	return c.send(ctx, order.RefOf(obj), c.rest.Patch(types.ApplyPatchType).Param("fieldManager", manager).Param("force", "true"), obj.Object)
+	return c.send(ctx, object.VersionedRefOf(obj), c.rest.Patch(types.ApplyPatchType).Param("fieldManager", manager).Param("force", "true"), obj.Object)
 }
 
 // TryApply returns what Apply would make of the object, and stores nothing.
 func (c *Client) TryApply(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
 	request := c.rest.Patch(types.ApplyPatchType).Param("fieldManager", manager).Param("force", "true").Param("dryRun", metav1.DryRunAll)
-	return c.send(ctx, order.RefOf(obj), request, obj.Object)
+	return c.send(ctx, object.VersionedRefOf(obj), request, obj.Object)
 }
 
 // Merge sets the fields that the object has, and leaves all others. It returns only the metadata.
 func (c *Client) Merge(ctx context.Context, obj *unstructured.Unstructured, manager string, subresource ...string) (*unstructured.Unstructured, error) {
-	ref := order.RefOf(obj)
+	ref := object.VersionedRefOf(obj)
 	at, err := c.path(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -147,7 +148,7 @@ func (c *Client) Merge(ctx context.Context, obj *unstructured.Unstructured, mana
 }
 
 // Delete deletes the object that has that UID, not another that has taken its name since.
-func (c *Client) Delete(ctx context.Context, ref order.Ref, uid types.UID, dryRun bool) error {
+func (c *Client) Delete(ctx context.Context, ref object.VersionedRef, uid types.UID, dryRun bool) error {
 	options := metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
 	if uid != "" {
 		options.Preconditions = &metav1.Preconditions{UID: &uid}
@@ -159,15 +160,15 @@ func (c *Client) Delete(ctx context.Context, ref order.Ref, uid types.UID, dryRu
 	return err
 }
 
-func (c *Client) path(ctx context.Context, ref order.Ref) (string, error) {
+func (c *Client) path(ctx context.Context, ref object.VersionedRef) (string, error) {
 	resource, err := c.Resource(ctx, ref.GroupKind().WithVersion(ref.Version))
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", ref, err)
 	}
-	return ref.RESTPath(resource)
+	return order.RESTPath(ref, resource)
 }
 
-func (c *Client) send(ctx context.Context, ref order.Ref, request *rest.Request, body any) (*unstructured.Unstructured, error) {
+func (c *Client) send(ctx context.Context, ref object.VersionedRef, request *rest.Request, body any) (*unstructured.Unstructured, error) {
 	at, err := c.path(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -175,7 +176,7 @@ func (c *Client) send(ctx context.Context, ref order.Ref, request *rest.Request,
 	return exchange(ctx, ref, request.AbsPath(at), body)
 }
 
-func exchange(ctx context.Context, ref order.Ref, request *rest.Request, body any) (*unstructured.Unstructured, error) {
+func exchange(ctx context.Context, ref object.VersionedRef, request *rest.Request, body any) (*unstructured.Unstructured, error) {
 	if body != nil {
 		encoded, err := json.Marshal(body)
 		if err != nil {

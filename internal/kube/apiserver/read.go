@@ -19,7 +19,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/readers"
 	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
@@ -150,8 +149,8 @@ func (c *Client) servedIn(ctx context.Context, crd string, versions []string) (s
 	return "", nil
 }
 
-func crdRef(name string) order.Ref {
-	return order.V1(kinds.CRDs.Group, "CustomResourceDefinition", "", name)
+func crdRef(name string) object.VersionedRef {
+	return object.V1(kinds.CRDs.Group, "CustomResourceDefinition", "", name)
 }
 
 // ReadCRD returns the CustomResourceDefinition of a resource that is served as v1,
@@ -183,11 +182,11 @@ func (c *Client) ReadAll(ctx context.Context, kind schema.GroupVersionKind, name
 
 // Find is Get for a reference that may give no version. It then takes the one that
 // the API server prefers.
-func (c *Client) Find(ctx context.Context, ref order.Ref) (*unstructured.Unstructured, error) {
+func (c *Client) Find(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
 	return c.find(ctx, ref, c.Get)
 }
 
-func (c *Client) find(ctx context.Context, ref order.Ref, get func(context.Context, order.Ref) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
+func (c *Client) find(ctx context.Context, ref object.VersionedRef, get func(context.Context, object.VersionedRef) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
 	if ref.Version == "" {
 		var group metav1.APIGroup
 		if err := do(ctx, c.rest.Get().AbsPath("/apis", ref.Group), &group); apierrors.IsNotFound(err) {
@@ -214,7 +213,7 @@ func (c *Client) Referents(ctx context.Context, refs []object.Ref) []fleet.Refer
 	group.SetLimit(8)
 	for i, ref := range refs {
 		group.Go(func() error {
-			at, get := order.Ref{Ref: ref}, c.Metadata
+			at, get := object.VersionedRef{Ref: ref}, c.Metadata
 			if capi.IsControlPlane(ref) {
 				get = c.Get
 			} else if ref.Group == "" || ref.Group == kinds.MCM {

@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // MayManage reports whether the client has every right that Helm needs for the object.
-func (c *Client) MayManage(ctx context.Context, ref order.Ref) (bool, error) {
+func (c *Client) MayManage(ctx context.Context, ref object.VersionedRef) (bool, error) {
 	resource, err := c.Resource(ctx, ref.GroupKind().WithVersion(ref.Version))
 	if err != nil {
 		return false, err

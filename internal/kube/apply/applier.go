@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
@@ -28,7 +28,7 @@ const (
 
 // Change is one object's action.
 type Change struct {
-	Object order.Ref
+	Object object.VersionedRef
 	Action Action
 }
 

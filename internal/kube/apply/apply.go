@@ -12,13 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // Options change how objects are applied.
 type Options struct {
 	// CreateOnly marks the objects that are left as they are if they exist.
-	CreateOnly func(order.Ref) bool
+	CreateOnly func(object.VersionedRef) bool
 }
 
 // Apply applies the objects on the server side, batch by batch, and stops at the
@@ -27,14 +28,14 @@ func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructure
 	var changes []Change
 	for _, batch := range order.Batches(order.ForApply(objects)) {
 		for _, obj := range batch {
-			ref := order.RefOf(obj)
+			ref := object.VersionedRefOf(obj)
 			action, err := a.applyOne(ctx, obj, options.CreateOnly != nil && options.CreateOnly(ref))
 			if err != nil {
 				return changes, err
 			}
 			changes = append(changes, Change{Object: ref, Action: action})
 		}
-		if order.RefOf(batch[0]).Rank() == order.Definitions {
+		if order.RankOf(object.RefOf(batch[0])) == order.Definitions {
 			if err := a.awaitServed(ctx, batch); err != nil {
 				return changes, err
 			}
@@ -44,7 +45,7 @@ func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructure
 }
 
 func (a *Applier) applyOne(ctx context.Context, obj *unstructured.Unstructured, createOnly bool) (Action, error) {
-	before, err := a.Get(ctx, order.RefOf(obj))
+	before, err := a.Get(ctx, object.VersionedRefOf(obj))
 	if err != nil {
 		return "", err
 	}
@@ -74,7 +75,7 @@ func content(obj *unstructured.Unstructured) map[string]any {
 
 func (a *Applier) awaitServed(ctx context.Context, crds []*unstructured.Unstructured) error {
 	for _, crd := range crds {
-		ref := order.RefOf(crd)
+		ref := object.VersionedRefOf(crd)
 		err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 			return a.served(ctx, ref)
 		})
@@ -87,7 +88,7 @@ func (a *Applier) awaitServed(ctx context.Context, crds []*unstructured.Unstruct
 
 // served reports whether the CRD's objects can be applied. Discovery lists a kind
 // a moment after its CRD is established.
-func (a *Applier) served(ctx context.Context, ref order.Ref) (bool, error) {
+func (a *Applier) served(ctx context.Context, ref object.VersionedRef) (bool, error) {
 	current, err := a.Get(ctx, ref)
 	if current == nil {
 		return false, err

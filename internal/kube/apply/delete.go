@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
@@ -13,8 +14,8 @@ import (
 func (a *Applier) Delete(ctx context.Context, objects []*unstructured.Unstructured, dryRun bool) ([]Change, error) {
 	var changes []Change
 	for _, obj := range order.ForDelete(objects) {
-		change := Change{Object: order.RefOf(obj), Action: Deleted}
-		if change.Object.Rank() <= order.Definitions {
+		change := Change{Object: object.VersionedRefOf(obj), Action: Deleted}
+		if order.RankOf(change.Object.Ref) <= order.Definitions {
 			change.Action = Kept
 		} else if err := a.Client.Delete(ctx, change.Object, obj.GetUID(), dryRun); err != nil {
 			return changes, err

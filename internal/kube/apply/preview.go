@@ -6,6 +6,7 @@ import (
 	"github.com/pmezard/go-difflib/difflib"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
@@ -13,13 +14,13 @@ import (
 // Preview returns, as a unified diff, what Apply would change. It writes nothing.
 func (a *Applier) Preview(ctx context.Context, objects []*unstructured.Unstructured, options Options) (diff string, err error) {
 	for _, obj := range order.ForApply(objects) {
-		before, err := a.Get(ctx, order.RefOf(obj))
+		before, err := a.Get(ctx, object.VersionedRefOf(obj))
 		if err != nil {
 			return "", err
 		}
 		// A new object is shown as it is: its namespace may not exist yet.
 		after := obj.DeepCopy()
-		if before != nil && options.CreateOnly != nil && options.CreateOnly(order.RefOf(obj)) {
+		if before != nil && options.CreateOnly != nil && options.CreateOnly(object.VersionedRefOf(obj)) {
 			continue
 		} else if before != nil {
 			after, err = a.TryApply(ctx, obj, FieldManager)
@@ -27,13 +28,13 @@ func (a *Applier) Preview(ctx context.Context, objects []*unstructured.Unstructu
 		if err != nil {
 			return "", err
 		}
-		diff += Diff(order.RefOf(obj), before, after)
+		diff += Diff(object.VersionedRefOf(obj), before, after)
 	}
 	return diff, nil
 }
 
 // Diff compares two states of an object. Nil is none.
-func Diff(ref order.Ref, before, after *unstructured.Unstructured) string {
+func Diff(ref object.VersionedRef, before, after *unstructured.Unstructured) string {
 	lines := func(obj *unstructured.Unstructured) []string {
 		if obj == nil {
 			return nil

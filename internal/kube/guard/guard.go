@@ -18,7 +18,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
@@ -58,9 +57,9 @@ func (g Guard) notInstalled(ctx context.Context, kind kinds.Kind) bool {
 }
 
 // Protects says why deleting an object could take machines with it. It is empty for any other object.
-func (g Guard) Protects(ctx context.Context, ref order.Ref, machineNamespace string) (why string, err error) {
+func (g Guard) Protects(ctx context.Context, ref object.VersionedRef, machineNamespace string) (why string, err error) {
 	_, group, _ := strings.Cut(ref.Name, ".")
-	switch isNamespace := ref == order.V1("", "Namespace", "", ref.Name); {
+	switch isNamespace := ref == object.V1("", "Namespace", "", ref.Name); {
 	case ref.Group == kinds.CRDs.Group && (group == kinds.MCM || strings.HasSuffix(group, kinds.CAPI) || ref.Name == kinds.NodeGroup.CRDName()):
 		return "every object of its kind would go with it", nil
 	case module.HoldsMachines(ref.Ref):

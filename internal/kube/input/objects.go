@@ -57,7 +57,7 @@ type Cut func(*unstructured.Unstructured) *unstructured.Unstructured
 
 // Stub is a Cut that keeps an object's identity, and enough to tell whether another copy differs.
 func Stub(obj *unstructured.Unstructured) *unstructured.Unstructured {
-	stub := order.RefOf(obj).Object()
+	stub := object.VersionedRefOf(obj).Object()
 	// It came from JSON.
 	encoded, _ := json.Marshal(obj.Object)
 	stub.Object["digest"] = fmt.Sprintf("%x", sha256.Sum256(encoded))

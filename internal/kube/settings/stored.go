@@ -16,7 +16,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // The keys of the ConfigMap, beside module.ValuesKey.
@@ -26,12 +25,14 @@ const (
 )
 
 // ConfigMap holds the settings that the user wants, in the operator's namespace.
-func ConfigMap(namespace string) order.Ref { return order.V1("", "ConfigMap", namespace, module.Name) }
+func ConfigMap(namespace string) object.VersionedRef {
+	return object.V1("", "ConfigMap", namespace, module.Name)
+}
 
 // LastValid holds a copy of the last that were put in force. It is a Secret because
 // every version of the operator has had the right to write those.
-func LastValid(namespace string) order.Ref {
-	return order.V1("", "Secret", namespace, module.Name+"-settings")
+func LastValid(namespace string) object.VersionedRef {
+	return object.V1("", "Secret", namespace, module.Name+"-settings")
 }
 
 // Stored is a valid settings ConfigMap.

@@ -10,7 +10,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
@@ -43,7 +42,7 @@ type sharedReads struct {
 	reads  sync.Map
 }
 
-func (s *sharedReads) get(ctx context.Context, ref order.Ref) (*unstructured.Unstructured, error) {
+func (s *sharedReads) get(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
 	read, _ := s.reads.LoadOrStore(ref, sync.OnceValues(func() (*unstructured.Unstructured, error) { return s.client.Get(ctx, ref) }))
 	return read.(func() (*unstructured.Unstructured, error))()
 }
@@ -107,7 +106,7 @@ func (e *Executor) handOverReplicas(ctx context.Context, live *unstructured.Unst
 	if live == nil || !object.Applied(live, module.Name, "replicas") {
 		return live, nil
 	}
-	count := order.RefOf(live).Object()
+	count := object.VersionedRefOf(live).Object()
 	count.SetUID(live.GetUID())
 	count.SetResourceVersion(live.GetResourceVersion())
 	replicas, _, _ := unstructured.NestedInt64(live.Object, "spec", "replicas")

@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/loop"
 )
@@ -26,7 +26,7 @@ type Executor struct {
 	logger apiserver.Logger
 
 	mu       sync.Mutex
-	attempts map[string]map[order.Ref]attempt
+	attempts map[string]map[object.VersionedRef]attempt
 	declared map[string]*declaration
 	failures map[change.Action]int
 }
@@ -51,7 +51,7 @@ type declaration struct {
 func New(client *apiserver.Client, logger apiserver.Logger) *Executor {
 	return &Executor{
 		client: client, logger: logger,
-		attempts: map[string]map[order.Ref]attempt{}, declared: map[string]*declaration{}, failures: map[change.Action]int{},
+		attempts: map[string]map[object.VersionedRef]attempt{}, declared: map[string]*declaration{}, failures: map[change.Action]int{},
 	}
 }
 
@@ -95,7 +95,7 @@ func (e *Executor) Failing(owner string) Failures {
 }
 
 // Failures are the writes that did not succeed.
-type Failures map[order.Ref]error
+type Failures map[object.VersionedRef]error
 
 // Err is nil if there are none.
 func (f Failures) Err() (err error) {
@@ -126,7 +126,7 @@ func (e *Executor) Sync(ctx context.Context, owner string, writes ...change.Writ
 	}
 	_ = group.Wait()
 
-	after, failures := map[order.Ref]attempt{}, Failures{}
+	after, failures := map[object.VersionedRef]attempt{}, Failures{}
 	for _, a := range attempts {
 		if after[a.Ref()] = a; a.err != nil {
 			failures[a.Ref()] = a.err

@@ -18,7 +18,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
@@ -34,12 +33,12 @@ type liveRun struct {
 
 func (r liveRun) Namespace() string { return r.live.namespace }
 
-func (r liveRun) Lacks(ctx context.Context, ref order.Ref) bool {
+func (r liveRun) Lacks(ctx context.Context, ref object.VersionedRef) bool {
 	live, err := r.live.Client.Metadata(ctx, ref)
 	return err == nil && live == nil
 }
 
-func (r liveRun) MayManage(ctx context.Context, ref order.Ref) (bool, error) {
+func (r liveRun) MayManage(ctx context.Context, ref object.VersionedRef) (bool, error) {
 	return r.recheck(r.live.Client.MayManage(ctx, ref))
 }
 
@@ -82,7 +81,7 @@ func (r liveRun) Declare(set string, writes ...change.Write) {
 	}
 }
 
-func (r liveRun) Failing(set string) map[order.Ref]error { return r.live.Writes.Failing(set) }
+func (r liveRun) Failing(set string) map[object.VersionedRef]error { return r.live.Writes.Failing(set) }
 
 func (r liveRun) Withdraw(set string, writes ...change.Write) {
 	r.live.mu.Lock()

@@ -11,7 +11,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/kube/watch"
 )
@@ -21,10 +20,10 @@ type Cluster interface {
 	// Namespace is the operator's.
 	Namespace() string
 	// Lacks reports whether the object is known not to exist.
-	Lacks(ctx context.Context, ref order.Ref) bool
+	Lacks(ctx context.Context, ref object.VersionedRef) bool
 	// MayManage reports whether Helm has the rights for the object. If it has not,
 	// the hook runs again from time to time.
-	MayManage(ctx context.Context, ref order.Ref) (bool, error)
+	MayManage(ctx context.Context, ref object.VersionedRef) (bool, error)
 	// MayWatch is MayManage for the right to watch a resource.
 	MayWatch(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error)
 	// Ask has these objects, and no others, read by name in the background. Their facts are of the kind Referent.
@@ -41,7 +40,7 @@ type Cluster interface {
 	Declare(set string, writes ...change.Write)
 	// Failing returns the writes of a set whose last attempt failed. The hook that
 	// declared them runs again when that changes.
-	Failing(set string) map[order.Ref]error
+	Failing(set string) map[object.VersionedRef]error
 	// Withdraw is Declare for a module that is being disabled. Runs that are still
 	// under way cannot undo it.
 	Withdraw(set string, writes ...change.Write)

@@ -64,7 +64,7 @@ func TestTheChartGrantsWhatTheModuleNeedsAndManagesNothingElse(t *testing.T) {
 			rendered[object.RefOf(m.Unstructured)] = true
 		}
 		for _, m := range manifests {
-			ref := order.RefOf(m.Unstructured)
+			ref := object.VersionedRefOf(m.Unstructured)
 			resource, _ := order.Lookup(ref.GroupKind())
 			needed.grant(ref.Namespace, ref.Group, resource.Plural, "", "create")
 			needed.grant(ref.Namespace, ref.Group, resource.Plural, ref.Name, "get", "patch", "delete")

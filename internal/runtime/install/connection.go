@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
@@ -28,7 +29,9 @@ const (
 
 var ownerLabels = map[string]string{module.NameLabel: name, "app.kubernetes.io/managed-by": apply.FieldManager}
 
-func deploymentIn(namespace string) order.Ref { return order.V1("apps", "Deployment", namespace, name) }
+func deploymentIn(namespace string) object.VersionedRef {
+	return object.V1("apps", "Deployment", namespace, name)
+}
 
 // connection reads what earlier installs, and the operator, have left in a cluster.
 type connection struct {
@@ -49,12 +52,12 @@ func connect(ctx context.Context, config *rest.Config, namespace string) (*conne
 }
 
 // released names the objects that the release may have in the cluster.
-func (c *connection) released(ctx context.Context) ([]order.Ref, error) {
+func (c *connection) released(ctx context.Context) ([]object.VersionedRef, error) {
 	return c.history.Inventory(ctx, c.applier.Client)
 }
 
 // read leaves into as it is if the object does not exist.
-func (c *connection) read(ctx context.Context, ref order.Ref, into any) error {
+func (c *connection) read(ctx context.Context, ref object.VersionedRef, into any) error {
 	live, err := c.applier.Get(ctx, ref)
 	if live == nil {
 		return err
@@ -62,7 +65,7 @@ func (c *connection) read(ctx context.Context, ref order.Ref, into any) error {
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, into)
 }
 
-func (c *connection) existing(ctx context.Context, refs ...order.Ref) ([]*unstructured.Unstructured, error) {
+func (c *connection) existing(ctx context.Context, refs ...object.VersionedRef) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for _, ref := range refs {
 		obj, err := c.applier.Get(ctx, ref)
@@ -82,10 +85,10 @@ func (c *connection) existing(ctx context.Context, refs ...order.Ref) ([]*unstru
 func (c *connection) installed(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	const rbac = "rbac.authorization.k8s.io"
 	var objects []*unstructured.Unstructured
-	for _, pattern := range []order.Ref{
-		deploymentIn(c.namespace), order.V1("", "ServiceAccount", c.namespace, name), order.V1("", "ConfigMap", c.namespace, templatesName),
-		order.V1(rbac, "Role", metav1.NamespaceAll, name), order.V1(rbac, "RoleBinding", metav1.NamespaceAll, name),
-		order.V1(rbac, "ClusterRole", "", name), order.V1(rbac, "ClusterRoleBinding", "", name),
+	for _, pattern := range []object.VersionedRef{
+		deploymentIn(c.namespace), object.V1("", "ServiceAccount", c.namespace, name), object.V1("", "ConfigMap", c.namespace, templatesName),
+		object.V1(rbac, "Role", metav1.NamespaceAll, name), object.V1(rbac, "RoleBinding", metav1.NamespaceAll, name),
+		object.V1(rbac, "ClusterRole", "", name), object.V1(rbac, "ClusterRoleBinding", "", name),
 	} {
 		resource, _ := order.Lookup(pattern.GroupKind())
 		list, err := c.dynamic.Resource(schema.GroupVersionResource{Group: pattern.Group, Version: pattern.Version, Resource: resource.Plural}).

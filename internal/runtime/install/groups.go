@@ -14,7 +14,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/readers/nodegroup"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
@@ -22,7 +22,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/kube/write"
 )
 
-var groupCRD = order.V1(kinds.CRDs.Group, kinds.Definition.Name, "", kinds.NodeGroup.CRDName())
+var groupCRD = object.V1(kinds.CRDs.Group, kinds.Definition.Name, "", kinds.NodeGroup.CRDName())
 
 // inspectCRD reports whether the cluster's CRD of NodeGroups is one that an install has made,
 // and so may be upgraded. It fails if the settings ask for provisioning beside Deckhouse.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
@@ -58,7 +59,7 @@ func (p *Plan) Diff(ctx context.Context) (string, error) {
 	}
 	diff, err := p.cluster.applier.Preview(ctx, wanted, apply.Options{CreateOnly: p.createOnly})
 	for _, obj := range unwanted {
-		diff += apply.Diff(order.RefOf(obj), obj, nil)
+		diff += apply.Diff(object.VersionedRefOf(obj), obj, nil)
 	}
 	for _, change := range p.releaseGroups(ctx, true) {
 		diff += "# " + change.Object.String() + " loses the operator's finalizer or status\n"
@@ -73,18 +74,20 @@ func (p *Plan) compare(ctx context.Context) (wanted, unwanted []*unstructured.Un
 	}
 	for _, obj := range wanted {
 		// An edit to the settings since they were read is then a conflict, and is not lost.
-		if order.RefOf(obj) == settings.ConfigMap(p.Namespace) {
+		if object.VersionedRefOf(obj) == settings.ConfigMap(p.Namespace) {
 			obj.SetResourceVersion(p.next.resourceVersion)
 		}
 	}
 	installed, err := p.cluster.installed(ctx)
 	return wanted, slices.DeleteFunc(installed, func(obj *unstructured.Unstructured) bool {
-		return slices.ContainsFunc(wanted, func(w *unstructured.Unstructured) bool { return order.RefOf(w).Key() == order.RefOf(obj).Key() })
+		return slices.ContainsFunc(wanted, func(w *unstructured.Unstructured) bool {
+			return object.VersionedRefOf(w).Key() == object.VersionedRefOf(obj).Key()
+		})
 	}), err
 }
 
-func (p *Plan) createOnly(ref order.Ref) bool {
-	return ref.Rank() <= order.Definitions && (ref != groupCRD || !p.ownCRD) || ref == settings.ConfigMap(p.Namespace) && p.next.asStored
+func (p *Plan) createOnly(ref object.VersionedRef) bool {
+	return order.RankOf(ref.Ref) <= order.Definitions && (ref != groupCRD || !p.ownCRD) || ref == settings.ConfigMap(p.Namespace) && p.next.asStored
 }
 
 func (p *Plan) releaseGroups(ctx context.Context, dryRun bool) []apply.Change {
@@ -123,11 +126,11 @@ func (c *connection) grantLeftovers(ctx context.Context, r rights) error {
 }
 
 // scopeOf is the object's namespace, if there is one to hold a Role.
-func (c *connection) scopeOf(ctx context.Context, ref order.Ref, resource order.Resource) (string, error) {
+func (c *connection) scopeOf(ctx context.Context, ref object.VersionedRef, resource order.Resource) (string, error) {
 	if !resource.Namespaced {
 		return clusterWide, nil
 	}
-	namespace, err := c.applier.Metadata(ctx, order.V1("", "Namespace", "", ref.Namespace))
+	namespace, err := c.applier.Metadata(ctx, object.V1("", "Namespace", "", ref.Namespace))
 	if namespace == nil || namespace.GetDeletionTimestamp() != nil {
 		return clusterWide, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 const helmRelease, helmNamespace = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
@@ -17,7 +17,7 @@ const helmRelease, helmNamespace = "meta.helm.sh/release-name", "meta.helm.sh/re
 // has one, and taking over its cluster-wide rights would stop it.
 func (c *connection) checkOwner(ctx context.Context) error {
 	var binding rbacv1.ClusterRoleBinding
-	if err := c.read(ctx, order.V1(rbacv1.GroupName, "ClusterRoleBinding", "", name), &binding); err != nil {
+	if err := c.read(ctx, object.V1(rbacv1.GroupName, "ClusterRoleBinding", "", name), &binding); err != nil {
 		return err
 	}
 	if release := binding.Annotations[helmRelease]; release != "" {

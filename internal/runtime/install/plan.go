@@ -16,7 +16,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/runtime/chart"
@@ -154,7 +154,7 @@ func (p *Plan) Manifests() ([]*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	for _, obj := range objects {
-		switch order.RefOf(obj) {
+		switch object.VersionedRefOf(obj) {
 		case settings.ConfigMap(p.Namespace):
 			p.next.fill(obj)
 		case deploymentIn(p.Namespace):

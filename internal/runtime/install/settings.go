@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/input"
@@ -42,7 +42,7 @@ func merge(base, given []settings.Layer) (next nextSettings, err error) {
 	return next, err
 }
 
-func (o Options) settingsRef() order.Ref { return settings.ConfigMap(o.Namespace) }
+func (o Options) settingsRef() object.VersionedRef { return settings.ConfigMap(o.Namespace) }
 
 func (o Options) layerOf(stored settings.Stored) []settings.Layer {
 	return []settings.Layer{{Source: o.settingsRef().String(), Values: stored.Values}}

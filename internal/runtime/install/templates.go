@@ -111,7 +111,7 @@ func (g granter) exists(ctx context.Context, namespace string) (bool, error) {
 		return true, nil
 	}
 	if _, asked := g.namespaces[namespace]; !asked {
-		live, err := g.cluster.applier.Metadata(ctx, order.V1("", "Namespace", "", namespace))
+		live, err := g.cluster.applier.Metadata(ctx, object.V1("", "Namespace", "", namespace))
 		if err != nil {
 			return false, err
 		}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
@@ -32,13 +33,13 @@ func Uninstall(ctx context.Context, config *rest.Config, home string, dryRun boo
 	if err != nil {
 		return nil, err
 	}
-	released, err := c.existing(ctx, append(inventory, order.V1("", "ConfigMap", home, module.FleetConfigMap))...)
+	released, err := c.existing(ctx, append(inventory, object.V1("", "ConfigMap", home, module.FleetConfigMap))...)
 	if err != nil {
 		return nil, err
 	}
-	lasting := []order.Ref{settings.ConfigMap(home), order.V1("", "Namespace", "", home), groupCRD}
+	lasting := []object.VersionedRef{settings.ConfigMap(home), object.V1("", "Namespace", "", home), groupCRD}
 	for _, obj := range slices.Concat(installed, released) {
-		if namespace := order.V1("", "Namespace", "", obj.GetNamespace()); namespace.Name != "" && !slices.Contains(lasting, namespace) {
+		if namespace := object.V1("", "Namespace", "", obj.GetNamespace()); namespace.Name != "" && !slices.Contains(lasting, namespace) {
 			lasting = append(lasting, namespace)
 		}
 	}
@@ -57,7 +58,7 @@ func Uninstall(ctx context.Context, config *rest.Config, home string, dryRun boo
 		return changes, err
 	}
 	for _, obj := range order.ForDelete(slices.Concat(released, kept)) {
-		changes = append(changes, apply.Change{Object: order.RefOf(obj), Action: apply.Kept})
+		changes = append(changes, apply.Change{Object: object.VersionedRefOf(obj), Action: apply.Kept})
 	}
 	return changes, nil
 }

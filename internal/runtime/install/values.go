@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/input"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/runtime/chart"
@@ -149,7 +148,7 @@ func (v Values) remember(deployment *unstructured.Unstructured) {
 func (c *connection) installedValues(ctx context.Context) (v Values, err error) {
 	var deployment appsv1.Deployment
 	var shipped corev1.ConfigMap
-	if err := errors.Join(c.read(ctx, deploymentIn(c.namespace), &deployment), c.read(ctx, order.V1("", "ConfigMap", c.namespace, templatesName), &shipped)); err != nil {
+	if err := errors.Join(c.read(ctx, deploymentIn(c.namespace), &deployment), c.read(ctx, object.V1("", "ConfigMap", c.namespace, templatesName), &shipped)); err != nil {
 		return v, err
 	}
 	if remembered := deployment.Annotations[valuesAnnotation]; remembered != "" {

@@ -14,7 +14,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/kube/watch"
@@ -74,11 +73,11 @@ func (s *source) End(_ *adapter.Hook, _ bool, err error) { s.failure = err }
 
 func (s *source) Namespace() string { return s.namespace }
 
-func (s *source) Lacks(_ context.Context, ref order.Ref) bool {
+func (s *source) Lacks(_ context.Context, ref object.VersionedRef) bool {
 	return !slices.ContainsFunc(s.state.Objects, func(obj *unstructured.Unstructured) bool { return object.RefOf(obj) == ref.Ref })
 }
 
-func (*source) MayManage(context.Context, order.Ref) (bool, error) { return true, nil }
+func (*source) MayManage(context.Context, object.VersionedRef) (bool, error) { return true, nil }
 
 func (*source) MayWatch(context.Context, schema.GroupResource, string) (bool, error) {
 	return true, nil
@@ -101,7 +100,7 @@ func (s *source) Write(_ context.Context, writes ...change.Write) error {
 
 func (s *source) Declare(set string, writes ...change.Write) { s.declared[set] = writes }
 
-func (*source) Failing(string) map[order.Ref]error { return nil }
+func (*source) Failing(string) map[object.VersionedRef]error { return nil }
 
 func (s *source) Withdraw(set string, writes ...change.Write) { s.Declare(set, writes...) }
 

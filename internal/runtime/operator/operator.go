@@ -24,7 +24,7 @@ import (
 
 	_ "github.com/nodemanager/node-manager/hooks" // registers the hooks
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/lease"
@@ -143,7 +143,7 @@ func (o *operator) ensureNamespace(ctx context.Context, config *rest.Config) err
 	if stored, err := client.Metadata(ctx, settings.ConfigMap(o.Namespace)); err != nil || stored != nil {
 		return err
 	}
-	namespace := order.V1("", "Namespace", "", o.Namespace)
+	namespace := object.V1("", "Namespace", "", o.Namespace)
 	if live, err := client.Metadata(ctx, namespace); err != nil || live != nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 const (
@@ -119,7 +119,7 @@ func (r *Release) approve(ctx context.Context, next []*unstructured.Unstructured
 	if r.aim != nil {
 		going = nil
 		for _, obj := range r.aim.objects {
-			going = append(going, order.RefOf(obj))
+			going = append(going, object.VersionedRefOf(obj))
 		}
 	}
 	refusal := r.consent(ctx, going, next)
@@ -163,7 +163,7 @@ func (r *Release) clearHistory(ctx context.Context) (remaining int, err error) {
 			continue
 		}
 		r.Logger.Warn("Deleting a revision that is corrupt or was interrupted", slog.String("secret", revision.secret.Name))
-		if err := r.Guard.Client.Delete(ctx, order.V1("", "Secret", r.Guard.Namespace, revision.secret.Name), revision.secret.UID, false); err != nil {
+		if err := r.Guard.Client.Delete(ctx, object.V1("", "Secret", r.Guard.Namespace, revision.secret.Name), revision.secret.UID, false); err != nil {
 			return 0, err
 		}
 	}

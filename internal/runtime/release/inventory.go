@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
@@ -22,17 +23,17 @@ import (
 
 // inventory names every object that the release may have made and that is not
 // known to be gone. Helm forgets an object as soon as it has left the chart,
-// whether or not deleting it worked. It is keyed by order.Ref.Key.
-type inventory map[string]order.Ref
+// whether or not deleting it worked. It is keyed by object.VersionedRef.Key.
+type inventory map[string]object.VersionedRef
 
 const inventoryKey = "objects.json.gz"
 
-func inventorySecret(namespace string) order.Ref {
-	return order.V1("", "Secret", namespace, module.Name+"-inventory")
+func inventorySecret(namespace string) object.VersionedRef {
+	return object.V1("", "Secret", namespace, module.Name+"-inventory")
 }
 
 // Inventory returns the objects that the release may have in the cluster.
-func (h *History) Inventory(ctx context.Context, client *apiserver.Client) ([]order.Ref, error) {
+func (h *History) Inventory(ctx context.Context, client *apiserver.Client) ([]object.VersionedRef, error) {
 	made, err := loadInventory(ctx, client, h.namespace)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func loadInventory(ctx context.Context, client *apiserver.Client, namespace stri
 	if secret == nil {
 		return made, err
 	}
-	var refs []order.Ref
+	var refs []object.VersionedRef
 	packed, _ := base64.StdEncoding.DecodeString(settings.DataOf(secret)[inventoryKey])
 	if plain, err := gzip.NewReader(bytes.NewReader(packed)); err == nil && json.NewDecoder(plain).Decode(&refs) == nil {
 		made.add(refs...)
@@ -69,16 +70,16 @@ func (i inventory) store(namespace string) change.Write {
 	return change.Write{Action: change.Store, Object: secret}
 }
 
-func (i inventory) add(refs ...order.Ref) {
+func (i inventory) add(refs ...object.VersionedRef) {
 	for _, ref := range refs {
 		i[ref.Key()] = ref
 	}
 }
 
 // refs are in delete order.
-func (i inventory) refs() []order.Ref {
-	return slices.SortedFunc(maps.Values(i), func(a, b order.Ref) int {
-		return cmp.Or(cmp.Compare(b.Rank(), a.Rank()), cmp.Compare(a.Key(), b.Key()))
+func (i inventory) refs() []object.VersionedRef {
+	return slices.SortedFunc(maps.Values(i), func(a, b object.VersionedRef) int {
+		return cmp.Or(cmp.Compare(order.RankOf(b.Ref), order.RankOf(a.Ref)), cmp.Compare(a.Key(), b.Key()))
 	})
 }
 
@@ -90,7 +91,7 @@ func (i inventory) learn(revisions []revision) {
 	}
 	for _, r := range slices.Backward(revisions) {
 		for _, obj := range r.objects {
-			i.add(order.RefOf(obj))
+			i.add(object.VersionedRefOf(obj))
 		}
 	}
 }
@@ -102,7 +103,7 @@ func (i inventory) searchForMCM(ctx context.Context, g guard.Guard, expected str
 	if err != nil {
 		return err
 	}
-	var found []order.Ref
+	var found []object.VersionedRef
 	for _, ref := range module.MCMObjects(cmp.Or(running, expected)) {
 		live, err := g.Client.Metadata(ctx, ref)
 		if err != nil && !apierrors.IsForbidden(err) {

@@ -11,10 +11,10 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
-func isMCMDeployment(ref order.Ref) bool { return ref == module.MCMDeployment(ref.Namespace) }
+func isMCMDeployment(ref object.VersionedRef) bool { return ref == module.MCMDeployment(ref.Namespace) }
 
 // wanted is the aim, corrected by the two settings that cannot wait for Helm:
 // the emergency brake, and mode External.
@@ -28,7 +28,7 @@ func (r *Release) wanted() []*unstructured.Unstructured {
 func (r *Release) corrected(rendered []*unstructured.Unstructured) (objects []*unstructured.Unstructured) {
 	settings := r.Settings()
 	for _, obj := range rendered {
-		switch ref := order.RefOf(obj); {
+		switch ref := object.VersionedRefOf(obj); {
 		case settings.MCM.Mode == derive.External && module.IsMCM(ref):
 		case isMCMDeployment(ref):
 			objects = append(objects, scaled(obj, settings.Settings))
@@ -78,7 +78,7 @@ func (r *Release) repair(ctx context.Context) (done bool) {
 	var fallbacks []change.Write
 	if i := slices.IndexFunc(r.revisions, revision.deployed); i > 0 {
 		for _, obj := range r.corrected(r.revisions[i].objects) {
-			if err := failures[order.RefOf(obj)]; apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) {
+			if err := failures[object.VersionedRefOf(obj)]; apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) {
 				fallbacks = append(fallbacks, r.restore(obj))
 			}
 		}
@@ -88,7 +88,7 @@ func (r *Release) repair(ctx context.Context) (done bool) {
 }
 
 func (r *Release) restore(obj *unstructured.Unstructured) change.Write {
-	return change.Write{Action: change.Apply, Object: obj, Replaceable: module.IsMCM(order.RefOf(obj)), Ours: func(live metav1.Object) bool {
+	return change.Write{Action: change.Apply, Object: obj, Replaceable: module.IsMCM(object.VersionedRefOf(obj)), Ours: func(live metav1.Object) bool {
 		return !module.Foreign(live, r.Guard.Namespace)
 	}}
 }
@@ -98,8 +98,8 @@ func (r *Release) restore(obj *unstructured.Unstructured) change.Write {
 func (r *Release) reclaimMCM(ctx context.Context, next []*unstructured.Unstructured) error {
 	var writes []change.Write
 	for _, obj := range next {
-		ref := order.RefOf(obj)
-		if _, made := r.made[ref.Key()]; made && module.IsMCM(ref) && !slices.ContainsFunc(r.wanted(), func(w *unstructured.Unstructured) bool { return order.RefOf(w) == ref }) {
+		ref := object.VersionedRefOf(obj)
+		if _, made := r.made[ref.Key()]; made && module.IsMCM(ref) && !slices.ContainsFunc(r.wanted(), func(w *unstructured.Unstructured) bool { return object.VersionedRefOf(w) == ref }) {
 			marks := ref.Object()
 			module.Mark(marks, r.Guard.Namespace)
 			writes = append(writes, change.Write{Action: change.Amend, Object: marks, Ours: func(live metav1.Object) bool { return r.marked(live) || module.Disowned(live) }})

@@ -11,7 +11,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/write"
 )
@@ -58,7 +58,7 @@ func (s Stock) removeMCM(ctx context.Context, settings derive.Settings, wanted b
 		return err
 	}
 	// The binding goes last, because it is by that that MCM is found again after a failure.
-	refs := slices.DeleteFunc(module.MCMObjects(running), func(ref order.Ref) bool { return ref == module.MCMBinding })
+	refs := slices.DeleteFunc(module.MCMObjects(running), func(ref object.VersionedRef) bool { return ref == module.MCMBinding })
 	for _, ref := range append(refs, module.MCMBinding) {
 		removal := change.Write{Action: change.Delete, Object: ref.Object(), Ours: func(live metav1.Object) bool {
 			return module.Marked(live, s.Guard.Namespace) && !module.Kept(live)

@@ -15,7 +15,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/order"
 )
 
 // sweep deletes what the release has made and no longer wants. If the aim is not
@@ -25,12 +24,12 @@ func (r *Release) sweep(ctx context.Context, current bool) (done bool) {
 	// A manifest may give a cluster-scoped object any namespace, or none.
 	anywhere := map[object.Ref]bool{}
 	for _, obj := range wanted {
-		ref := order.RefOf(obj)
+		ref := object.VersionedRefOf(obj)
 		keep.add(ref)
 		anywhere[withoutNamespace(ref)] = true
 	}
 	current = current && r.aim != nil
-	leftovers := slices.DeleteFunc(r.made.refs(), func(ref order.Ref) bool {
+	leftovers := slices.DeleteFunc(r.made.refs(), func(ref object.VersionedRef) bool {
 		if _, kept := keep[ref.Key()]; kept {
 			return true
 		}
@@ -50,7 +49,7 @@ func (r *Release) sweep(ctx context.Context, current bool) (done bool) {
 
 	leftovers, writes := r.spareRunningMCM(ctx, leftovers)
 	postponed := len(leftovers)
-	leftovers = slices.DeleteFunc(leftovers, func(ref order.Ref) bool { return r.stillRemoves(ref, keep) })
+	leftovers = slices.DeleteFunc(leftovers, func(ref object.VersionedRef) bool { return r.stillRemoves(ref, keep) })
 	postponed -= len(leftovers)
 	for _, ref := range leftovers {
 		why, err := r.Guard.Protects(ctx, ref, settings.MachineNamespace)
@@ -75,7 +74,7 @@ func (r *Release) sweep(ctx context.Context, current bool) (done bool) {
 }
 
 // stillRemoves reports whether the object gives the right to delete others that are not yet gone.
-func (r *Release) stillRemoves(ref order.Ref, wanted inventory) bool {
+func (r *Release) stillRemoves(ref object.VersionedRef, wanted inventory) bool {
 	component, removes := strings.CutPrefix(ref.Name, module.RemovalPrefix)
 	for key, other := range r.made {
 		_, stays := wanted[key]
@@ -89,7 +88,7 @@ func (r *Release) stillRemoves(ref order.Ref, wanted inventory) bool {
 
 // spareRunningMCM leaves all of MCM where its Deployment will stay, because that would
 // run on without its rights. One that has lost its annotations is reported.
-func (r *Release) spareRunningMCM(ctx context.Context, leftovers []order.Ref) (rest []order.Ref, blocked []change.Write) {
+func (r *Release) spareRunningMCM(ctx context.Context, leftovers []object.VersionedRef) (rest []object.VersionedRef, blocked []change.Write) {
 	i := slices.IndexFunc(leftovers, isMCMDeployment)
 	if i < 0 {
 		return leftovers, nil
@@ -104,24 +103,24 @@ func (r *Release) spareRunningMCM(ctx context.Context, leftovers []order.Ref) (r
 		return leftovers, nil
 	}
 	spared := module.MCMObjects(deployment.Namespace)
-	return slices.DeleteFunc(leftovers, func(ref order.Ref) bool { return slices.Contains(spared, ref) }), blocked
+	return slices.DeleteFunc(leftovers, func(ref object.VersionedRef) bool { return slices.Contains(spared, ref) }), blocked
 }
 
 var errDisowned = errors.New("it has lost this release's annotations, so it stays with its rights; delete it yourself once it has no machines, or another MCM runs them")
 
-func withoutNamespace(ref order.Ref) object.Ref {
+func withoutNamespace(ref object.VersionedRef) object.Ref {
 	ref.Namespace = ""
 	return ref.Ref
 }
 
 // consent asks the guard about each namespace in which going has an MCM, and
 // staying has none.
-func (r *Release) consent(ctx context.Context, going []order.Ref, staying []*unstructured.Unstructured) error {
+func (r *Release) consent(ctx context.Context, going []object.VersionedRef, staying []*unstructured.Unstructured) error {
 	asked := map[string]bool{}
 	for _, ref := range going {
 		runsThere := module.IsMCM(ref) && (ref.Kind == "Deployment" || ref.Kind == "ServiceAccount")
 		stays := func(obj *unstructured.Unstructured) bool {
-			return order.RefOf(obj) == module.MCMDeployment(ref.Namespace)
+			return object.VersionedRefOf(obj) == module.MCMDeployment(ref.Namespace)
 		}
 		if !runsThere || asked[ref.Namespace] || slices.ContainsFunc(staying, stays) {
 			continue

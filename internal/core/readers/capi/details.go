@@ -53,8 +53,8 @@ type describedMachine struct {
 }
 
 type messages struct {
-	Conditions     []fleet.ReportedCondition `json:"conditions"`
-	FailureMessage string                    `json:"failureMessage"`
+	Conditions     object.Conditions `json:"conditions"`
+	FailureMessage string            `json:"failureMessage"`
 }
 
 type machineRef struct {

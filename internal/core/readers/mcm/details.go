@@ -30,8 +30,8 @@ func Details(obj *unstructured.Unstructured) (fleet.Details, error) {
 			} `json:"template"`
 		} `json:"spec"`
 		Status struct {
-			Conditions     []fleet.ReportedCondition `json:"conditions"`
-			FailedMachines []fleet.FailedMachine     `json:"failedMachines"`
+			Conditions     object.Conditions     `json:"conditions"`
+			FailedMachines []fleet.FailedMachine `json:"failedMachines"`
 		} `json:"status"`
 	}
 	err := object.Decode(obj.Object, &md)

@@ -104,10 +104,10 @@ func Details(obj *unstructured.Unstructured) (fleet.Details, error) {
 			NodeDrainTimeoutSecond *int64 `json:"nodeDrainTimeoutSecond"`
 		} `json:"spec"`
 		Status struct {
-			Error               string                    `json:"error"`
-			KubernetesVersion   string                    `json:"kubernetesVersion"`
-			Conditions          []fleet.ReportedCondition `json:"conditions"`
-			LastMachineFailures []fleet.FailedMachine     `json:"lastMachineFailures"`
+			Error               string                `json:"error"`
+			KubernetesVersion   string                `json:"kubernetesVersion"`
+			Conditions          object.Conditions     `json:"conditions"`
+			LastMachineFailures []fleet.FailedMachine `json:"lastMachineFailures"`
 		} `json:"status"`
 	}
 	err := object.Decode(obj.Object, &ng)
