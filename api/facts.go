@@ -3,9 +3,9 @@
 package api
 
 import (
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // Facts is what node-manager knows of the cluster. It has the form of the values
@@ -37,7 +37,7 @@ type (
 	// NodeGroup is a group with the sums of its pools.
 	NodeGroup = fleet.GroupStatus
 	// ClassReference names the class or template of a group's machines.
-	ClassReference = blueprint.Reference
+	ClassReference = object.LocalRef
 	// Cluster is a Cluster API cluster, with the worst health among its parts.
 	Cluster = fleet.ClusterStatus
 	// Replicas are counts of machines. One that is not known is nil.

@@ -9,7 +9,7 @@ import (
 	"github.com/nodemanager/node-manager/hooktest"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
-	"github.com/nodemanager/node-manager/internal/core/order"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/test/fixture"
 )
@@ -77,7 +77,7 @@ var _ = Describe("The autoscaler's manifests", func() {
 			settings := provision.Autoscaler{Engine: engine}
 			settings.Target.InCluster = true
 			for _, ref := range settings.Objects(fixture.Namespace) {
-				Expect(result.Manifests()).To(ContainElement(WithTransform(order.RefOf, Equal(ref))))
+				Expect(result.Manifests()).To(ContainElement(WithTransform(object.VersionedRefOf, Equal(ref))))
 			}
 		}
 	})

@@ -6,8 +6,8 @@ import (
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
 	"github.com/nodemanager/node-manager/internal/core/facts"
-	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
@@ -18,7 +18,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 }, setMCMEnabled, adapter.Filtered(filterEngine, kinds.NodeGroup), adapter.Filtered(filterExistence, kinds.OfMCM...), adapter.Whole(kinds.Definition))
 
 // filterEngine has the group's need of MCM with provisioning off, and with it on.
-func filterEngine(group fleet.Group) [2]bool {
+func filterEngine(group nodegroup.Group) [2]bool {
 	return [2]bool{group.NeedsMCM(), group.Provisioned().NeedsMCM()}
 }
 

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/nodemanager/node-manager/hooktest"
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/test/fixture"
 )
 
@@ -53,7 +53,7 @@ var faults = map[string]phase{
 	"PoolStuckProgressing":       {minutes: 62, objects: counts(3, 4, 3, 1)},
 	"PoolStuckDeleting":          {minutes: 195, objects: pool(3, 0, deletedAtStart) + leaving},
 	"PoolNeverReconciled":        {minutes: 16, objects: pool(3, 0, "status: null")},
-	"PoolOrphaned":               {minutes: 61, objects: fixture.With(fixture.MCMPool(blueprint.Pool{Group: "gone"}.Name(), 1, 1), "metadata: {labels: {node-group: gone, app.kubernetes.io/managed-by: node-manager}}")},
+	"PoolOrphaned":               {minutes: 61, objects: fixture.With(fixture.MCMPool(fleet.PoolSpec{Group: "gone"}.Name(), 1, 1), "metadata: {labels: {node-group: gone, app.kubernetes.io/managed-by: node-manager}}")},
 	"PoolPaused":                 {minutes: 24*60 + 1, objects: pool(3, 3, "spec: {paused: true}")},
 
 	"ClusterFailed":           {minutes: 60, objects: fixture.Cluster("RemoteConnectionProbe=False") + fixture.CAPIPool("p", 3, 0), brief: 9},

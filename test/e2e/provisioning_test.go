@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/test/fixture"
 	"github.com/nodemanager/node-manager/test/testenv"
@@ -24,7 +24,7 @@ var (
 )
 
 func webPool(zone string) string {
-	return fixture.Object(fixture.MCM, "MachineDeployment", fixture.Namespace, blueprint.Pool{Group: "web", Zone: zone}.Name(), "")
+	return fixture.Object(fixture.MCM, "MachineDeployment", fixture.Namespace, fleet.PoolSpec{Group: "web", Zone: zone}.Name(), "")
 }
 
 // newWorldWithoutGroups leaves their CRD to install.

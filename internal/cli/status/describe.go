@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers"
 )
 
 // Description is one item in full.
@@ -38,7 +38,7 @@ func (v View) Describe(item Item) Description {
 			continue
 		}
 		var err error
-		d.Details, err = readers.Details(obj)
+		d.Details, err = engine.Details(obj)
 		if err != nil && !slices.ContainsFunc(d.Problems, func(problem string) bool { return strings.HasSuffix(problem, err.Error()) }) {
 			d.Problems = append(d.Problems, "not shown: "+err.Error())
 		}
@@ -197,11 +197,11 @@ func deletion(d fleet.Deletion) string {
 	return parts.String()
 }
 
-func templateRef(ref fleet.TemplateRef) string {
+func templateRef(ref object.LocalRef) string {
 	if ref.Name == "" {
 		return ""
 	}
-	return strings.TrimSuffix(ref.Kind+"."+ref.Group, ".") + "/" + ref.Name
+	return strings.TrimSuffix(ref.Kind+"."+ref.APIGroup, ".") + "/" + ref.Name
 }
 
 // reported shows the controller's own words.

@@ -32,8 +32,8 @@ func (v *View) lookForTemplates(ctx context.Context, client *apiserver.Client) {
 		}
 	}
 	for _, pool := range v.Pools {
-		if pool.MachineClass != "" && slices.ContainsFunc(pool.Machines, func(m fleet.MachineStatus) bool { return m.State == fleet.MachineBooting && m.Message == "" }) {
-			look(pool.Ref, class.Ref{APIVersion: kinds.MCM + "/v1alpha1", Kind: "MachineClass", Name: pool.MachineClass})
+		if pool.Engine == fleet.MCM && pool.Class.Name != "" && slices.ContainsFunc(pool.Machines, func(m fleet.MachineStatus) bool { return m.State == fleet.MachineBooting && m.Message == "" }) {
+			look(pool.Ref, class.Ref{APIVersion: kinds.MCM + "/v1alpha1", Kind: "MachineClass", Name: pool.Class.Name})
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 )
@@ -46,7 +47,6 @@ type Outcome struct {
 // From derives the outcome.
 func From(known facts.Facts, settings Settings) Outcome {
 	inventory := fleet.Inventory{
-		Groups:      facts.All[fleet.Group](known),
 		Pools:       facts.All[fleet.Pool](known),
 		Sets:        facts.All[fleet.MachineSet](known),
 		Machines:    facts.All[fleet.Machine](known),
@@ -55,14 +55,18 @@ func From(known facts.Facts, settings Settings) Outcome {
 		Nodes:       facts.All[fleet.Node](known),
 		Autoscalers: facts.All[fleet.Autoscaler](known),
 	}
+	groups := facts.All[nodegroup.Group](known)
+	for _, group := range groups {
+		inventory.Groups = append(inventory.Groups, group.Group)
+	}
 	for _, set := range inventory.Sets {
 		if set.Bare != nil {
 			inventory.Pools = append(inventory.Pools, *set.Bare)
 		}
 	}
 	assessment := fleet.AssessPools(inventory, settings.MachineNamespace)
-	provisioning := provision.Decide(situation(known, inventory, assessment.Pools, settings))
-	inventory.Groups = provisioning.WithEngines(inventory.Groups)
+	provisioning := provision.Decide(situation(known, groups, inventory, assessment.Pools, settings))
+	inventory.Groups = provisioning.WithEngines()
 	outcome := Outcome{
 		Settings:       settings,
 		Provisioning:   provisioning,

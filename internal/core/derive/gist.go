@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 )
@@ -24,9 +25,9 @@ func ForConfigMap(fact facts.Fact) facts.Fact { return gist(fact, timeless, func
 
 // ForAutoscaler keeps what says how a pool may be scaled.
 func ForAutoscaler(pool fleet.Pool) fleet.Pool {
-	gist := fleet.Pool{Record: pool.Record, GroupLabel: pool.GroupLabel, Infrastructure: pool.Infrastructure, Replicas: fleet.Replicas{Desired: pool.Replicas.Desired, Bounds: pool.Replicas.Bounds}}
-	if pool.Built != nil {
-		gist.Replicas = fleet.Replicas{Bounds: fleet.Bounds{Min: &pool.Built.Min, Max: &pool.Built.Max}}
+	gist := fleet.Pool{Record: pool.Record, GroupLabel: pool.GroupLabel, Template: fleet.Template{Class: pool.Class}, Replicas: fleet.Replicas{Desired: pool.Replicas.Desired, Bounds: pool.Replicas.Bounds}}
+	if pool.Provisioned != nil {
+		gist.Replicas = fleet.Replicas{Bounds: fleet.Bounds{Min: &pool.Provisioned.Min, Max: &pool.Provisioned.Max}}
 	}
 	return gist
 }
@@ -44,8 +45,8 @@ func gist(fact facts.Fact, cut, cutFault func(*object.Cause)) facts.Fact {
 		}
 	}
 	switch fact := fact.(type) {
-	case fleet.Group:
-		fact.Reported = provision.Refusal(fact)
+	case nodegroup.Group:
+		fact.Status = provision.Refusal(fact)
 		return fact
 	case fleet.Pool:
 		cut(&fact.Cause)

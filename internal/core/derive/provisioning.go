@@ -8,6 +8,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 )
@@ -17,8 +18,8 @@ var definitionFeed = facts.Feed{Kind: kinds.Definition, Name: kinds.NodeGroup.CR
 // Inferring is for a command that may not have the operator's settings. It goes by what the
 // operator has put on the groups, so that one whose pools do not follow it is not taken for Healthy.
 func (s Settings) Inferring(known facts.Facts) Settings {
-	for _, group := range facts.All[fleet.Group](known) {
-		s.Provisioning.Enabled = s.Provisioning.Enabled || group.Reported.ManagedBy != ""
+	for _, group := range facts.All[nodegroup.Group](known) {
+		s.Provisioning.Enabled = s.Provisioning.Enabled || group.Status.ManagedBy != ""
 		if slices.Contains(group.Finalizers, provision.Finalizer) {
 			s.Provisioning.DeletionPolicy = "Delete"
 		}
@@ -26,10 +27,10 @@ func (s Settings) Inferring(known facts.Facts) Settings {
 	return s
 }
 
-func situation(known facts.Facts, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Situation {
+func situation(known facts.Facts, groups []nodegroup.Group, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Situation {
 	s := provision.Situation{
 		Settings: settings.Provisioning, Autoscaler: settings.Autoscaler, Namespace: settings.MachineNamespace,
-		Home: settings.Home, Inventory: inventory, Judged: judged, Versions: map[string]string{},
+		Home: settings.Home, Groups: groups, Inventory: inventory, Judged: judged, Versions: map[string]string{},
 		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...), ClusterDoubt: known.Require(kinds.Cluster),
 	}
 	if referents, looked := known[facts.Referents]; looked {
@@ -52,7 +53,7 @@ func situation(known facts.Facts, inventory fleet.Inventory, judged []fleet.Pool
 	}
 	definitions := known[definitionFeed]
 	if len(definitions.Items) > 0 {
-		s.Definition, _ = definitions.Items[0].(fleet.Definition)
+		s.Definition, _ = definitions.Items[0].(nodegroup.Definition)
 	}
 	if definitions.State == facts.Unavailable {
 		s.DefinitionDoubt = fmt.Errorf("cannot read the CRD of NodeGroups: %w", definitions.Err)

@@ -7,7 +7,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/provision"
-	"github.com/nodemanager/node-manager/internal/core/readers/autoscaler"
+	"github.com/nodemanager/node-manager/internal/core/readers"
 )
 
 // Mode says who runs MCM, and when.
@@ -50,7 +50,7 @@ func (s Settings) DeploysMCM(needed bool) bool {
 // Feeds lists what is read under these settings.
 func (s Settings) Feeds() []facts.Feed {
 	// By name, so that the right to read these shows no other object of their kinds.
-	names := map[kinds.Kind][]string{kinds.Deployment: {module.MCM, s.CAPIController.Name}, kinds.ConfigMap: {autoscaler.ConfigMap}}
+	names := map[kinds.Kind][]string{kinds.Deployment: {module.MCM, s.CAPIController.Name}, kinds.ConfigMap: {readers.AutoscalerStatus}}
 	if names[kinds.Definition] = []string{}; s.Provisioning.Enabled {
 		names[kinds.Definition] = []string{definitionFeed.Name}
 	}

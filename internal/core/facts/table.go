@@ -7,14 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers/autoscaler"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
-	"github.com/nodemanager/node-manager/internal/core/readers/controller"
-	"github.com/nodemanager/node-manager/internal/core/readers/mcm"
-	"github.com/nodemanager/node-manager/internal/core/readers/node"
-	"github.com/nodemanager/node-manager/internal/core/readers/nodegroup"
+	"github.com/nodemanager/node-manager/internal/core/readers"
 )
 
 // table has a line for each kind that the module reads. Watches, rights, bindings,
@@ -30,9 +28,9 @@ var table = []line{
 	reads(kinds.CAPIMachineSet, evidence, capi.ReadSet),
 	reads(kinds.CAPIMachine, evidence, capi.ReadMachine),
 	reads(kinds.Cluster, evidence, capi.ReadCluster),
-	reads(kinds.Node, evidence, node.Read),
-	reads(kinds.ConfigMap, evidence, autoscaler.Read),
-	reads(kinds.Deployment, evidence, controller.Read),
+	reads(kinds.Node, evidence, readers.ReadNode),
+	reads(kinds.ConfigMap, evidence, readers.ReadAutoscaler),
+	reads(kinds.Deployment, evidence, readers.ReadController),
 	reads(kinds.Definition, evidence, nodegroup.ReadDefinition),
 }
 

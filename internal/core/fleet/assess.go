@@ -80,8 +80,8 @@ type PoolStatus struct {
 	Tags
 
 	Ref object.Ref `json:"-"`
-	// MachineClass is an MCM pool's.
-	MachineClass string `json:"-"`
+	// Class is what its machines are made from.
+	Class object.LocalRef `json:"-"`
 	// MachinesByState is for the metrics.
 	MachinesByState map[MachineState]int64 `json:"-"`
 }
@@ -171,7 +171,7 @@ func (i Inventory) NeedsCAPI() bool {
 func (p informed) status() PoolStatus {
 	status := PoolStatus{
 		Engine: p.Engine(), Kind: p.Kind, Namespace: p.Namespace, Name: p.Name, Ref: p.Ref,
-		MachineClass: p.MachineClass, Cluster: p.Cluster, NodeGroup: p.GroupLabel,
+		Class: p.Class, Cluster: p.Cluster, NodeGroup: p.GroupLabel,
 		Conditions: p.Conditions(), Verdict: p.verdict(),
 	}
 	if p.Readable() {

@@ -20,8 +20,8 @@ type Details struct {
 	CreationTimeout    *int64            `json:"creationTimeoutSeconds,omitempty"`
 	MinReadySeconds    int64             `json:"minReadySeconds,omitempty"`
 	FailureDomains     []string          `json:"failureDomains,omitempty"`
-	InfrastructureFrom TemplateRef       `json:"infrastructure,omitzero"`
-	BootstrapFrom      TemplateRef       `json:"bootstrap,omitzero"`
+	InfrastructureFrom object.LocalRef   `json:"infrastructure,omitzero"`
+	BootstrapFrom      object.LocalRef   `json:"bootstrap,omitzero"`
 	Nodes              []string          `json:"nodes,omitempty"`
 }
 
@@ -53,13 +53,6 @@ type Deletion struct {
 	NodeDrainTimeoutSeconds        *int64 `json:"nodeDrainTimeoutSeconds,omitempty"`
 	NodeVolumeDetachTimeoutSeconds *int64 `json:"nodeVolumeDetachTimeoutSeconds,omitempty"`
 	NodeDeletionTimeoutSeconds     *int64 `json:"nodeDeletionTimeoutSeconds,omitempty"`
-}
-
-// TemplateRef names what a pool's machines are made from.
-type TemplateRef struct {
-	Group string `json:"apiGroup,omitempty"`
-	Kind  string `json:"kind"`
-	Name  string `json:"name"`
 }
 
 // Domains is a MachinePool's failure domains, or a MachineDeployment's one as a list.

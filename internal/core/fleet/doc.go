@@ -1,6 +1,6 @@
-// Package fleet is the one model of pools and NodeGroups, and the rules that
-// judge them. It is pure: it knows no API version, no client and no clock.
+// Package fleet is the one model of a pool, as it is and as it is wanted, and the rules that judge pools,
+// NodeGroups and clusters. It is pure: it knows no API version, no client and no clock.
 //
-// A reader turns an object into a Pool, Group, MachineSet or Machine. Assess
-// turns all of those into the Fleet that values, metrics and status show.
+// An engine reads its objects into a Pool, MachineSet or Machine. AssessPools and Assessment.Fleet turn
+// all of those into the Fleet that values, metrics and status show.
 package fleet

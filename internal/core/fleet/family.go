@@ -164,7 +164,7 @@ func (f Family) inform(pool Pool) informed {
 			p.Preflight, p.Message = set.Preflight, set.Message
 		}
 	}
-	if pool.Template != "" && below(pool.Replicas.UpToDate, &onTemplate) {
+	if pool.CountedBySets && below(pool.Replicas.UpToDate, &onTemplate) {
 		p.Replicas.UpToDate = &onTemplate
 	}
 	if cluster := f.clusters[namespacedName{pool.Namespace, pool.Cluster}]; pool.Engine() == CAPI && cluster.Readable() {

@@ -1,10 +1,6 @@
 package fleet
 
 import (
-	"cmp"
-
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -28,7 +24,7 @@ const (
 	Static         NodeType = "Static"
 )
 
-// Group is what matters of a NodeGroup.
+// Group is what the health of a NodeGroup rests on, beside its pools. Package nodegroup has the rest.
 type Group struct {
 	object.Record
 	NodeType NodeType
@@ -37,45 +33,18 @@ type Group struct {
 	StaticInstances bool
 	// StaticCount is how many of those it wants.
 	StaticCount int64
-	// PerZone, Zones and Blueprint are set for a CloudEphemeral group only.
-	PerZone   Bounds
-	Zones     []string
-	Blueprint *blueprint.Group
+	// PerZone, Zones and Class are set for a CloudEphemeral group only. The zones are sorted.
+	PerZone Bounds
+	Zones   []string
+	Class   object.LocalRef
 	// Misconfigured is set while someone else's status.error is.
 	Misconfigured bool
 	// Nodes is the group's own count, or nil if it has reported none.
 	Nodes *NodeCounts
-
-	UID        string
-	Generation int64
-	Deleting   bool
-	Finalizers []string
-	// Reported is what we last wrote into its status. It says only whether to write again.
-	Reported GroupReport
 }
 
-// ClassEngine is the engine that the group's class picks, or empty if it picks none.
-func (g Group) ClassEngine() Engine {
-	if g.Blueprint == nil {
-		return ""
-	}
-	return map[string]Engine{kinds.MCM: MCM, kinds.CAPI: CAPI}[g.Blueprint.API()]
-}
-
-// Provisioned is the group with the engine of its class, if that has one.
-func (g Group) Provisioned() Group {
-	g.Engine = cmp.Or(g.ClassEngine(), g.Engine)
-	return g
-}
-
-// Identity tells the group from an earlier one of the same name. A group in a file has only its name.
-func (g Group) Identity() string { return cmp.Or(g.UID, g.Name) }
-
-// Definition is the CRD of NodeGroups.
-type Definition struct {
-	object.Record
-	OfDeckhouse, Deleting bool
-}
+// Ephemeral reports whether the group's machines are made on demand.
+func (g Group) Ephemeral() bool { return g.NodeType == CloudEphemeral }
 
 // NodeCounts are the counters in a NodeGroup's status.
 type NodeCounts struct {

@@ -4,9 +4,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -26,20 +24,19 @@ type Pool struct {
 	// Changed stands in for a time that its status does not give.
 	Changed Changes
 	Cluster string
-	// MachineClass is an MCM pool's.
-	MachineClass string
-	// Infrastructure is the kind of what a Cluster API pool makes its machines from.
-	Infrastructure schema.GroupKind
-	// Version is the Kubernetes version that it wants.
-	Version string
+	Template
+	// Strategy is the type of its strategy.
+	Strategy string
 	// GroupLabel is the node-group label.
 	GroupLabel string
-	// Built is set if we provisioned it.
-	Built *blueprint.Built
-	// Marks is set if it is not ours, and has some of our labels or annotations.
-	Marks *blueprint.Marks
-	// Template is set if only its MachineSets can tell how many machines are up to date. Those have the same.
-	Template string
+	// Provisioned is set if it was made from a NodeGroup.
+	Provisioned *Provisioned
+	// Marks is set if it has some of the labels or annotations of such a pool.
+	Marks *Marks
+	// CountedBySets is set if only its MachineSets can tell how many machines are up to date.
+	CountedBySets bool
+	// SpecReplicas is the count as it is written, which is nil if the field is absent.
+	SpecReplicas *int64
 	// Replicas has the pool's own bounds only.
 	Replicas Replicas
 
@@ -73,13 +70,6 @@ type Pool struct {
 
 // Changes say when parts of a pool's spec were last written, as far as is known.
 type Changes struct{ Template, Replicas time.Time }
-
-// ReadProvisioning fills in what the provisioning of a MachineDeployment has left on it.
-func (p *Pool) ReadProvisioning(obj *unstructured.Unstructured) {
-	if p.Built = blueprint.ReadBuilt(obj); p.Built == nil {
-		p.Marks = blueprint.ReadMarks(obj)
-	}
-}
 
 // ChangesOf has no time for what is carried out already, so that the fact of a settled
 // pool stays the same. The counts of a MachinePool do not tell of its template.
@@ -144,8 +134,7 @@ type MachineSet struct {
 	PoolLabel string
 	// Replicas counts its machines. It is 0 while the set is being deleted.
 	Replicas int64
-	// Template identifies what its machines are made from. It is set only if that has no version.
-	Template string
+	Template Template
 	Created  time.Time
 	Frozen   bool
 	// Preflight and its Message are its owner's, whose new conditions do not repeat them.

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -16,8 +15,8 @@ type GroupStatus struct {
 	Name     string   `json:"name"`
 	NodeType NodeType `json:"nodeType,omitempty"`
 	// Zones are sorted. With ClassReference, they are set for a CloudEphemeral group only.
-	Zones          []string            `json:"zones,omitempty"`
-	ClassReference blueprint.Reference `json:"classReference,omitzero"`
+	Zones          []string        `json:"zones,omitempty"`
+	ClassReference object.LocalRef `json:"classReference,omitzero"`
 	// Engines are those of its pools.
 	Engines []Engine `json:"engines"`
 	Verdict
@@ -48,9 +47,7 @@ func rollUp(group Group, pools []PoolStatus, nodes members) GroupStatus {
 		status.Verdict = verdict
 		return status
 	}
-	if status.Zones = group.Zones; group.Blueprint != nil {
-		status.ClassReference = group.Blueprint.Spec.Class
-	}
+	status.Zones, status.ClassReference = group.Zones, group.Class
 
 	// While a group moves between engines, each zone has a pool of either.
 	zones := cmp.Or(len(group.Zones), max(poolsByEngine[CAPI], poolsByEngine[MCM], 1))

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers"
 )
 
 // capiPool has what the webhooks check, in either API version.
@@ -36,7 +36,7 @@ func poolSpec(c *checker) {
 	var pool struct {
 		Spec capiPool `json:"spec"`
 	}
-	details, err := readers.Details(c.obj)
+	details, err := engine.Details(c.obj)
 	if c.Group != kinds.CAPI || cmp.Or(err, object.Decode(c.obj.Object, &pool)) != nil {
 		return
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/blang/semver/v4"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // faultsByCRD judges an object by its CRD. For a class or a Cluster that has none, it

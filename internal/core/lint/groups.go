@@ -4,18 +4,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 )
 
 // provisioned returns the group, and whether it is one that the operator would make pools from.
-func (c *checker) provisioned() (blueprint.Group, bool) {
-	group := blueprint.ReadGroup(c.obj)
-	return group, c.field("spec", "nodeType") == string(fleet.CloudEphemeral) && !group.OfDeckhouse()
+func (c *checker) provisioned() (nodegroup.Group, bool) {
+	group := nodegroup.Read(c.obj)
+	return group, group.Ephemeral() && !group.OfDeckhouse()
 }
 
 // groupKey only warns of a key in one of Deckhouse's own groups that is like no known one: a newer Deckhouse may have it.
@@ -54,8 +55,8 @@ func (in *index) poolsOf(group string) []fleet.Pool {
 		in.provisionedPools = map[string][]fleet.Pool{}
 		feeds := []facts.Feed{{Kind: kinds.MCMMachineDeployment}, {Kind: kinds.CAPIMachineDeployment}}
 		for _, pool := range facts.All[fleet.Pool](facts.Of(in.byKind[fleet.MachineDeployment], feeds)) {
-			if pool.Built != nil {
-				in.provisionedPools[pool.Built.Group] = append(in.provisionedPools[pool.Built.Group], pool)
+			if pool.Provisioned != nil {
+				in.provisionedPools[pool.Provisioned.Group] = append(in.provisionedPools[pool.Provisioned.Group], pool)
 			}
 		}
 	}
@@ -73,9 +74,9 @@ func (c *checker) referredByGroup() (references []Reference) {
 			references = append(references, reference)
 		}
 	}
-	for _, pool := range group.Pools() {
+	for _, pool := range engine.Pools(group) {
 		class := "classReference"
-		if group.Spec.ZoneClasses[pool.Zone] != "" {
+		if group.Spec.Cloud.ZoneClasses[pool.Zone] != "" {
 			class = "zoneClasses." + pool.Zone
 		}
 		for i, template := range pool.Templates(c.MachineNamespace) {

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 func poolSelector(c *checker) {
@@ -58,7 +58,7 @@ func poolSelector(c *checker) {
 
 // The API server admits an MCM pool with no strategy. MCM then only logs.
 func poolStrategy(c *checker) {
-	details, err := readers.Details(c.obj)
+	details, err := engine.Details(c.obj)
 	if strategy := details.Strategy; c.Group != kinds.MCM || err != nil {
 		return
 	} else if strategy.Type == "" {

@@ -7,12 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
-	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // Reference is a place where one object names another.
@@ -29,13 +28,13 @@ func References(obj *unstructured.Unstructured, machineNamespace string) []Refer
 }
 
 func (c *checker) referred() (references []Reference) {
-	add := func(path string, to fleet.TemplateRef, namespace string) {
+	add := func(path string, to object.LocalRef, namespace string) {
 		if to.Name != "" && to.Kind != "" {
-			references = append(references, Reference{Path: path, Ref: object.Ref{Group: to.Group, Kind: to.Kind, Namespace: namespace, Name: to.Name}})
+			references = append(references, Reference{Path: path, Ref: object.Ref{Group: to.APIGroup, Kind: to.Kind, Namespace: namespace, Name: to.Name}})
 		}
 	}
 	// A field that cannot be read has its own finding.
-	details, _ := readers.Details(c.obj)
+	details, _ := engine.Details(c.obj)
 	switch machines := details.InfrastructureFrom; {
 	case c.subject == classes:
 		for _, u := range c.allUses() {
@@ -49,17 +48,17 @@ func (c *checker) referred() (references []Reference) {
 	case c.subject == controlPlanes:
 		plane := capi.ReadControlPlane(c.obj)
 		add(plane.TemplatePath, plane.Template, c.Namespace)
-	case c.subject == groups && blueprint.ReadGroup(c.obj).API() != "":
+	case c.subject == groups && nodegroup.Read(c.obj).API() != "":
 		references = c.referredByGroup()
 	case c.subject == groups:
 		// A class of Deckhouse's has no namespace.
 		add("spec.cloudInstances.classReference", machines, "")
 	case c.subject == pools && c.Group == kinds.MCM:
-		machines.Group = cmp.Or(machines.Group, kinds.MCM)
+		machines.APIGroup = cmp.Or(machines.APIGroup, kinds.MCM)
 		add("spec.template.spec.class", machines, c.Namespace)
 	case c.subject == pools:
 		cluster, _, _ := unstructured.NestedString(c.obj.Object, "spec", "clusterName")
-		add("spec.clusterName", fleet.TemplateRef{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Name: cluster}, c.Namespace)
+		add("spec.clusterName", object.LocalRef{APIGroup: kinds.CAPI, Kind: kinds.Cluster.Name, Name: cluster}, c.Namespace)
 		add("spec.template.spec.infrastructureRef", machines, c.Namespace)
 		if details.BootstrapFrom.Kind != "Secret" {
 			add("spec.template.spec.bootstrap.configRef", details.BootstrapFrom, c.Namespace)

@@ -3,9 +3,9 @@ package lint
 import (
 	"cmp"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // versionSkew goes by the version that the control plane is to have, since the input may be what upgrades it.
@@ -17,7 +17,7 @@ func versionSkew(c *checker) {
 	if c.subject == groups {
 		group, _ := c.provisioned()
 		path, outcome, namespace = "spec.cloudInstances.capi.version", "the group would be held", c.MachineNamespace
-		if version, name = group.Spec.CAPI.Version, group.Spec.CAPI.Cluster; group.API() != kinds.CAPI {
+		if version, name = group.Spec.Cloud.CAPI.Version, group.Spec.Cloud.CAPI.Cluster; group.API() != kinds.CAPI {
 			return
 		}
 	}

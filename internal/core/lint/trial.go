@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 

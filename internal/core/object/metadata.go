@@ -67,3 +67,9 @@ func (m Metadata) DeletionBegan() int64 {
 func (m Metadata) AheadOf(observedGeneration int64) bool {
 	return observedGeneration > 0 && observedGeneration < m.Generation
 }
+
+// UnderDomain reports whether the prefix of a label's or an annotation's key is the domain, or is below it.
+func UnderDomain(key, domain string) bool {
+	prefix, _, prefixed := strings.Cut(key, "/")
+	return prefixed && strings.HasSuffix("."+prefix, "."+domain)
+}

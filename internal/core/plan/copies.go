@@ -17,7 +17,7 @@ import (
 type templateCopy struct {
 	world
 	part topology.Part
-	pool pool
+	pool fleet.Pool
 	ref  object.VersionedRef
 }
 
@@ -35,7 +35,9 @@ func (p *planner) copies() (all []templateCopy) {
 			}
 			if live := p.before[p.locate(w, part.Role).ref]; live != nil {
 				user := readPool(live)
-				own := map[topology.Use]object.Ref{topology.Infrastructure: user.templates()[0], topology.Bootstrap: user.templates()[1]}[part.Use]
+				own := map[topology.Use]object.LocalRef{
+					topology.Infrastructure: user.Class, topology.Bootstrap: user.Bootstrap.LocalRef,
+				}[part.Use].Within(user.Namespace)
 				all = append(all, templateCopy{w, part, user, own.In(template.Version)})
 			}
 		}
@@ -68,7 +70,7 @@ func (p *planner) stale(c templateCopy) string {
 		return p.lacking(from)
 	case own == nil:
 		return p.lacking(c.ref.Ref)
-	case strings.Join(c.pool.FailureDomains, ",") != domainOf(c.part.Role):
+	case c.pool.FailureDomain != domainOf(c.part.Role):
 		return lacks("its failure domain")
 	}
 	patched := topology.Patch(c.class, c.cluster, c.part, template)

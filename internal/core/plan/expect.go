@@ -55,7 +55,7 @@ func Expect(input Input) Expectation {
 func (p *planner) uses(obj *unstructured.Unstructured) (used []object.Ref) {
 	switch ref := object.RefOf(obj); {
 	case isPool(ref):
-		return readPool(obj).templates()
+		return readPool(obj).Refs(ref)
 	case ref.GroupKind() == kinds.Cluster.GroupKind():
 		w := p.world(p.after, ref)
 		for _, part := range w.parts() {

@@ -9,14 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // groups asks the operator's own rules what they would do with the groups as they would be.
@@ -34,7 +35,7 @@ func (p *planner) groups() (changes []Change) {
 	known = including(p.withMarks(known), given)
 	next := p.decide(known, p.eventually)
 	now := p.decide(known, p.presently)
-	next.Groups = slices.DeleteFunc(next.Groups, func(group fleet.Group) bool {
+	next.Groups = slices.DeleteFunc(next.Groups, func(group nodegroup.Group) bool {
 		return !slices.ContainsFunc(given, func(obj *unstructured.Unstructured) bool { return object.RefOf(obj) == group.Ref })
 	})
 	if len(next.Groups) > 0 && !next.Enabled {
@@ -73,11 +74,11 @@ func including(known facts.Facts, objects []*unstructured.Unstructured) facts.Fa
 // imagine adds what files leave out: the groups' Clusters, and the pools that the operator has made.
 func (p *planner) imagine(given []*unstructured.Unstructured) (facts.Facts, map[object.Ref]bool) {
 	var clusters []*unstructured.Unstructured
-	for _, group := range slices.Concat(facts.All[fleet.Group](p.Facts), facts.All[fleet.Group](including(p.Facts, given))) {
+	for _, group := range slices.Concat(facts.All[nodegroup.Group](p.Facts), facts.All[nodegroup.Group](including(p.Facts, given))) {
 		if group.ClassEngine() != fleet.CAPI {
 			continue
 		}
-		ref := object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace, Name: group.Blueprint.Spec.CAPI.Cluster}
+		ref := object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace, Name: group.Spec.Cloud.CAPI.Cluster}
 		if p.before[ref] == nil {
 			clusters = append(clusters, ref.In(kinds.Cluster.Versions()[0]).Object())
 		}
@@ -86,12 +87,12 @@ func (p *planner) imagine(given []*unstructured.Unstructured) (facts.Facts, map[
 	pools := slices.DeleteFunc(derive.From(known, p.Settings).Provisioning.Manifests(), func(pool *unstructured.Unstructured) bool { return p.before[object.RefOf(pool)] != nil })
 	for _, pool := range pools {
 		imagined[object.RefOf(pool)] = true
-		_ = unstructured.SetNestedField(pool.Object, blueprint.ReadBuilt(pool).Min, "spec", "replicas")
+		_ = unstructured.SetNestedField(pool.Object, readPool(pool).Provisioned.Min, "spec", "replicas")
 	}
 	return including(known, pools), imagined
 }
 
-func (p *planner) group(next provision.Plan, group fleet.Group, imagined map[object.Ref]bool) (changes []Change) {
+func (p *planner) group(next provision.Plan, group nodegroup.Group, imagined map[object.Ref]bool) (changes []Change) {
 	moves := next.Moves[group.Name]
 	row := func(ref object.Ref, cluster string) Change {
 		change := about(ref)
@@ -102,17 +103,17 @@ func (p *planner) group(next provision.Plan, group fleet.Group, imagined map[obj
 		changes = row(group.Ref, "").with(Unknown, 0, "%s", why)
 	}
 	for _, zone := range moves.Zones {
-		ref := next.RefOf(zone.Wanted)
+		ref := zone.Wanted.Ref(next.Namespace)
 		changes = append(changes, zoneChange(row(ref, zone.Wanted.Cluster), zone, imagined[ref])...)
 	}
 	for _, pool := range moves.Retired {
-		why := "the group no longer has zone " + pool.Built.Zone
+		why := "the group no longer has zone " + pool.Provisioned.Zone
 		switch {
 		case group.Deleting:
 			why = "the group is being deleted"
-		case group.Blueprint == nil:
+		case !group.Ephemeral():
 			why = "the group is no longer CloudEphemeral"
-		case pool.Built.Zone == "":
+		case pool.Provisioned.Zone == "":
 			why = "the group now names zones, and this pool has none"
 		}
 		if change := row(pool.Ref, pool.Cluster); moves.Removes(pool) {
@@ -139,8 +140,8 @@ func zoneChange(change Change, zone provision.Zone, imagined bool) []Change {
 		}
 		return change.with(Create, wanted.Min, "zone %s has no pool yet", wanted.Zone)
 	}
-	rolling := slices.DeleteFunc(slices.Clone(zone.Differences), func(d blueprint.Difference) bool { return !d.Rolls })
-	replicas, most := ptr.Deref(live.Built.Replicas, 0), live.Built.Max
+	rolling := slices.DeleteFunc(slices.Clone(zone.Differences), func(d provision.Difference) bool { return !d.Rolls })
+	replicas, most := ptr.Deref(live.SpecReplicas, 0), live.Provisioned.Max
 	switch {
 	case zone.Rolls() && imagined && most > replicas:
 		return change.with(Roll, replicas, "%s; that is its minimum, and it may have up to %d", some(rolling), most)
@@ -162,26 +163,26 @@ func (p *planner) classes() (refs []object.Ref) {
 	for _, file := range p.Files {
 		ref := object.RefOf(file)
 		if isPool(ref) {
-			refs = append(refs, readPool(p.after[ref]).templates()...)
+			refs = append(refs, readPool(p.after[ref]).Refs(ref)...)
 		}
 		if ref.GroupKind() != kinds.NodeGroup.GroupKind() || !p.Settings.Provisioning.Enabled {
 			continue
 		}
-		if group := blueprint.ReadGroup(p.after[ref]); group.Valid() {
-			for _, wanted := range group.Pools() {
+		if group := nodegroup.Read(p.after[ref]); group.Valid() {
+			for _, wanted := range engine.Pools(group) {
 				refs = append(refs, wanted.Templates(p.Settings.MachineNamespace)...)
 			}
 		}
 	}
 	slices.SortFunc(refs, object.Compare)
-	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool { return ref.Name == "" || ref.Kind == "Secret" || p.after[ref] != nil })
+	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool { return p.after[ref] != nil })
 }
 
 // groupsControlPlanes lists those that the files' groups must not be newer than.
 func (p *planner) groupsControlPlanes() (refs []object.Ref) {
 	for _, file := range p.Files {
 		if ref := object.RefOf(file); ref.GroupKind() == kinds.NodeGroup.GroupKind() {
-			name := blueprint.ReadGroup(p.after[ref]).Spec.CAPI.Cluster
+			name := nodegroup.Read(p.after[ref]).Spec.Cloud.CAPI.Cluster
 			if cluster := p.after[object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace, Name: name}]; cluster != nil {
 				refs = append(refs, capi.ReadCluster(cluster).ControlPlaneRef)
 			}

@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
@@ -135,7 +135,7 @@ func isFragment(file *unstructured.Unstructured) bool {
 	topology, hasTopology := spec["topology"].(map[string]any)
 	switch ref := object.RefOf(file); {
 	case isPool(ref):
-		return readPool(file).InfrastructureFrom.Name == ""
+		return readPool(file).Class.Name == ""
 	case ref.GroupKind() == kinds.NodeGroup.GroupKind():
 		return spec["nodeType"] == nil
 	case ref.GroupKind() == kinds.Cluster.GroupKind():

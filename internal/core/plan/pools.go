@@ -2,22 +2,19 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
-	"github.com/nodemanager/node-manager/internal/core/readers"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
-	"github.com/nodemanager/node-manager/internal/core/readers/mcm"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
@@ -27,40 +24,19 @@ func isPool(ref object.Ref) bool {
 	return slices.ContainsFunc(append(facts.Pools, kinds.CAPIMachineSet), func(kind kinds.Kind) bool { return kind.GroupKind() == ref.GroupKind() })
 }
 
-// pool is one as it is, or as it would be.
-type pool struct {
-	fleet.Pool
-	fleet.Details
-	obj *unstructured.Unstructured
+// readPool also refuses a pool whose details cannot be read, since a change to those would go unseen.
+func readPool(obj *unstructured.Unstructured) fleet.Pool {
+	reader := engine.Of(obj.GroupVersionKind().Group)
+	pool := reader.ReadPool(obj)
+	_, err := reader.Details(obj)
+	pool.Reject(err)
+	return pool
 }
 
-func readPool(obj *unstructured.Unstructured) pool {
-	read := capi.ReadPool
-	if obj.GroupVersionKind().Group == kinds.MCM {
-		read = mcm.ReadPool
-	}
-	details, err := readers.Details(obj)
-	p := pool{read(obj), details, obj}
-	p.Reject(err)
-	return p
-}
-
-func (p pool) row() Change {
-	change := about(p.Ref)
-	change.Cluster, change.NodeGroup = p.Cluster, p.GroupLabel
+func rowOf(pool fleet.Pool) Change {
+	change := about(pool.Ref)
+	change.Cluster, change.NodeGroup = pool.Cluster, pool.GroupLabel
 	return change
-}
-
-func (p pool) templates() (refs []object.Ref) {
-	for _, template := range []fleet.TemplateRef{p.InfrastructureFrom, p.BootstrapFrom} {
-		refs = append(refs, object.Ref{Group: cmp.Or(template.Group, p.Group), Kind: template.Kind, Namespace: p.Namespace, Name: template.Name})
-	}
-	return refs
-}
-
-func (p pool) setsReplicas() bool {
-	_, has, _ := unstructured.NestedFieldNoCopy(p.obj.Object, "spec", "replicas")
-	return has
 }
 
 // pools plans those that are in the files, and those whose templates are.
@@ -70,8 +46,8 @@ func (p *planner) pools() (changes []Change) {
 		case !isPool(ref) || p.Unread[ref] != nil:
 		case p.before[ref] == nil:
 			created := readPool(obj)
-			changes = append(changes, unreadable(created.row(), created.Record, 0)...)
-			changes = append(changes, created.row().with(Create, ptr.Deref(created.Replicas.Desired, 0), "it does not exist yet")...)
+			changes = append(changes, unreadable(rowOf(created), created.Record, 0)...)
+			changes = append(changes, rowOf(created).with(Create, ptr.Deref(created.Replicas.Desired, 0), "it does not exist yet")...)
 		case p.changed[ref]:
 			changes = append(changes, p.poolChange(readPool(p.before[ref]), readPool(obj))...)
 			fallthrough
@@ -89,31 +65,31 @@ func unreadable(row Change, record object.Record, machines int64) []Change {
 	return row.with(Unknown, machines, "%s cannot be read: %s", record.Kind, record.Problem)
 }
 
-func (p *planner) poolChange(before, after pool) []Change {
-	row, machines, differences := after.row(), machinesOf(before.Pool), p.differences(after.Ref)
+func (p *planner) poolChange(before, after fleet.Pool) []Change {
+	row, machines, differences := rowOf(after), machinesOf(before), p.differences(after.Ref)
 	if changes := append(unreadable(row, before.Record, machines), unreadable(row, after.Record, machines)...); changes != nil {
 		return changes
 	}
-	if why := cmp.Or(open(differences), doubtAbout(before, after, differences)); why != "" {
+	if why := cmp.Or(open(differences), p.doubtAbout(before, after, differences)); why != "" {
 		return row.with(Unknown, machines, "%s", why)
 	}
 	causes := p.rollCauses(before, after, differences)
 	from, to := *before.Replicas.Desired, *after.Replicas.Desired
 	var note string
-	if !after.setsReplicas() {
-		if to = from; before.setsReplicas() {
-			to, note = replicasWhenDropped(after.Engine(), from, after.Replicas.Bounds), ", since spec.replicas was applied before and is now left out"
+	if after.SpecReplicas == nil {
+		if to = from; before.SpecReplicas != nil {
+			to, note = engine.Of(after.Group).DefaultReplicas(from, after.Replicas.Bounds), ", since spec.replicas was applied before and is now left out"
 		}
 	}
 	// A file that leaves replicas out does not say that there are none.
-	empty := to == 0 && (p.Live || after.setsReplicas() || note != "") || machines == 0 && (p.Live || before.setsReplicas())
+	empty := to == 0 && (p.Live || after.SpecReplicas != nil || note != "") || machines == 0 && (p.Live || before.SpecReplicas != nil)
 	switch why := text.Some(causes); {
 	case len(causes) == 0 || empty:
-	case after.Kind == fleet.MachinePool && before.KubernetesVersion == after.KubernetesVersion:
+	case after.Kind == fleet.MachinePool && before.Version == after.Version:
 		return row.with(Unknown, machines, "%s, and a MachinePool's provider decides what that replaces", why)
-	case after.Strategy.Type == "InPlaceUpdate":
+	case after.Strategy == "InPlaceUpdate":
 		return row.with(Unknown, machines, "%s, and its strategy updates machines in place", why)
-	case after.Kind == fleet.BareMachineSet || after.Strategy.Type == "OnDelete":
+	case after.Kind == fleet.BareMachineSet || after.Strategy == "OnDelete":
 		if from == to {
 			return row.with(Update, 0, "%s, which only new machines get", why)
 		}
@@ -126,13 +102,13 @@ func (p *planner) poolChange(before, after pool) []Change {
 	return row.with(Update, 0, "%s", some(differences))
 }
 
-func doubtAbout(before, after pool, differences []overlay.Difference) string {
-	_, ofTopology := before.obj.GetLabels()[ownedByTopology]
-	_, staysPaused := after.obj.GetAnnotations()["cluster.x-k8s.io/paused"]
-	_, wasPaused := before.obj.GetAnnotations()["cluster.x-k8s.io/paused"]
+func (p *planner) doubtAbout(before, after fleet.Pool, differences []overlay.Difference) string {
+	_, ofTopology := p.before[before.Ref].GetLabels()[ownedByTopology]
+	_, staysPaused := p.after[after.Ref].GetAnnotations()["cluster.x-k8s.io/paused"]
+	_, wasPaused := p.before[before.Ref].GetAnnotations()["cluster.x-k8s.io/paused"]
 	switch {
-	case before.Built != nil:
-		return "NodeGroup " + before.Built.Group + " makes it, and would undo the change; change the group"
+	case before.Provisioned != nil:
+		return "NodeGroup " + before.Provisioned.Group + " makes it, and would undo the change; change the group"
 	case ofTopology:
 		return "its Cluster's topology makes it, and would undo the change; change the Cluster or its class"
 	case before.RolloutPaused && !after.RolloutPaused || wasPaused && !staysPaused:
@@ -146,58 +122,24 @@ func doubtAbout(before, after pool, differences []overlay.Difference) string {
 	}
 }
 
-// rollCauses names the fields that the controller replaces machines for.
-func (p *planner) rollCauses(before, after pool, differences []overlay.Difference) (causes []string) {
-	const machine = "spec.template.spec."
-	compare := func(field string, from, to string) {
-		if from != to {
-			causes = append(causes, changesFrom(machine+field, from, to))
+// rollCauses names the changes that the pool's engine replaces machines for.
+func (p *planner) rollCauses(before, after fleet.Pool, differences []overlay.Difference) (causes []string) {
+	rules := engine.Of(after.Group)
+	for _, change := range rules.Replacing(before.Template, after.Template) {
+		causes = append(causes, change.String())
+	}
+	for _, d := range differences {
+		if rules.AlsoReplacing(d) {
+			causes = append(causes, d.String())
 		}
 	}
-	if after.Engine() == fleet.MCM {
-		compare("class.name", before.InfrastructureFrom.Name, after.InfrastructureFrom.Name)
-		for _, d := range differences {
-			// MCM takes a label with no value for one that is absent.
-			blank := d.Within("spec.template.metadata.labels") && cmp.Or(d.From, "") == cmp.Or(d.To, "")
-			if d.Within("spec.template.metadata", machine+"class.apiGroup", machine+"providerID") && !blank {
-				causes = append(causes, d.String())
-			}
-		}
-		return causes
-	}
-	compare("version", versioned(before.KubernetesVersion), versioned(after.KubernetesVersion))
-	causes = append(causes, refCause(machine+"infrastructureRef", before.InfrastructureFrom, after.InfrastructureFrom)...)
-	causes = append(causes, refCause(machine+"bootstrap", before.BootstrapFrom, after.BootstrapFrom)...)
-	compare("failureDomain", strings.Join(before.FailureDomains, ","), strings.Join(after.FailureDomains, ","))
-	return append(causes, p.restartCause(before.Ref, "spec.rollout.after", restartOf(before.obj), restartOf(after.obj))...)
+	from, to := restartOf(p.before[before.Ref]), restartOf(p.after[after.Ref])
+	return append(causes, p.restartCause(before.Ref, "spec.rollout.after", from, to)...)
 }
 
-func changesFrom(field, from, to string) string {
-	return fmt.Sprintf("%s changes from %s to %s", field, cmp.Or(from, "none"), cmp.Or(to, "none"))
-}
-
-func versioned(version string) string {
-	if version == "" {
-		return ""
-	}
-	return "v" + strings.TrimPrefix(version, "v")
-}
-
-func refCause(field string, from, to fleet.TemplateRef) []string {
-	switch {
-	case from == to:
-		return nil
-	case from.Name != to.Name:
-		return []string{changesFrom(field, from.Name, to.Name)}
-	default:
-		return []string{changesFrom(field, from.Kind+"."+from.Group, to.Kind+"."+to.Group)}
-	}
-}
-
+// restartOf is the time after which Cluster API is asked to replace the pool's machines.
 func restartOf(obj *unstructured.Unstructured) string {
-	newer, _, _ := unstructured.NestedString(obj.Object, "spec", "rollout", "after")
-	older, _, _ := unstructured.NestedString(obj.Object, "spec", "rolloutAfter")
-	return cmp.Or(newer, older)
+	return cmp.Or(object.Text(obj, "spec", "rollout", "after"), object.Text(obj, "spec", "rolloutAfter"))
 }
 
 // restartCause knows that a time replaces nothing if the pool's newest set was made after it.
@@ -217,26 +159,14 @@ func (p *planner) restartCause(pool object.Ref, field, from, to string) []string
 	return []string{field + " asks for new machines at " + to}
 }
 
-// replicasWhenDropped is what the count becomes when whoever applied it stops doing so.
-func replicasWhenDropped(engine fleet.Engine, replicas int64, bounds fleet.Bounds) int64 {
-	switch {
-	case engine == fleet.MCM:
-		return 0
-	case bounds.Min != nil && bounds.Max != nil:
-		return min(max(replicas, *bounds.Min), *bounds.Max)
-	default:
-		return 1
-	}
-}
-
 func (p *planner) clusterPaused(namespace, name string) bool {
 	cluster := p.after[object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: namespace, Name: name}]
 	return cluster != nil && capi.ReadCluster(cluster).PausesPools
 }
 
 // templateChange is about a template that is edited under its name. No controller replaces a machine for that.
-func (p *planner) templateChange(user pool) []Change {
-	for _, ref := range user.templates() {
+func (p *planner) templateChange(user fleet.Pool) []Change {
+	for _, ref := range user.Refs(user.Ref) {
 		if !p.changed[ref] || p.before[ref] == nil {
 			continue
 		}
@@ -244,9 +174,9 @@ func (p *planner) templateChange(user pool) []Change {
 		switch {
 		case len(content) == 0:
 		case user.Kind == fleet.MachinePool:
-			return user.row().with(Unknown, machinesOf(user.Pool), "in %s %s, %s, and a MachinePool's provider decides what that replaces", ref.Kind, ref.Name, some(content))
+			return rowOf(user).with(Unknown, machinesOf(user), "in %s %s, %s, and a MachinePool's provider decides what that replaces", ref.Kind, ref.Name, some(content))
 		default:
-			return user.row().with(Update, 0, "in %s %s, %s, which only new machines get", ref.Kind, ref.Name, some(content))
+			return rowOf(user).with(Update, 0, "in %s %s, %s, which only new machines get", ref.Kind, ref.Name, some(content))
 		}
 	}
 	return nil

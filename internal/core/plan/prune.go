@@ -6,9 +6,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
 
@@ -47,12 +48,12 @@ func (p *planner) pruned() (changes []Change) {
 	return changes
 }
 
-func (p *planner) prunedPool(gone pool) []Change {
+func (p *planner) prunedPool(gone fleet.Pool) []Change {
 	switch cluster := (object.Ref{Group: gone.Group, Kind: kinds.Cluster.Name, Namespace: gone.Namespace, Name: gone.Cluster}); {
 	case p.isPruned(gone.Ref):
-		return gone.row().with(Delete, machinesOf(gone.Pool), notInFiles)
+		return rowOf(gone).with(Delete, machinesOf(gone), notInFiles)
 	case p.isPruned(cluster):
-		return gone.row().with(Delete, machinesOf(gone.Pool), "its Cluster is no longer in the files")
+		return rowOf(gone).with(Delete, machinesOf(gone), "its Cluster is no longer in the files")
 	default:
 		return nil
 	}

@@ -8,13 +8,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/readers"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 )
 
 // decide asks the operator's rules twice, as the operator does: first for what they need to read.
@@ -74,8 +74,8 @@ func (p *planner) withMarks(known facts.Facts) facts.Facts {
 		listing.Items = slices.Clone(listing.Items)
 		for i, item := range listing.Items {
 			if pool, is := item.(fleet.Pool); is && marks[pool.Ref] != "" {
-				pool.Built = ptr.To(*pool.Built)
-				pool.Built.DeletedWith = marks[pool.Ref]
+				pool.Provisioned = ptr.To(*pool.Provisioned)
+				pool.Provisioned.DeletedWith = marks[pool.Ref]
 				listing.Items[i] = pool
 			}
 		}

@@ -11,11 +11,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
@@ -42,7 +42,7 @@ func (p *planner) locate(w world, role topology.Role) located {
 			continue
 		}
 		if pool := readPool(obj); pool.Cluster == cluster.Name && pool.Readable() && !pool.Deleting {
-			return located{pool.row(), ref, machinesOf(pool.Pool), *pool.Replicas.Desired, pool.KubernetesVersion}
+			return located{rowOf(pool), ref, machinesOf(pool), *pool.Replicas.Desired, pool.Version}
 		}
 	}
 	return found
@@ -62,7 +62,7 @@ func initialReplicas(role topology.Role) int64 {
 	if role.Kind == class.ControlPlane && !role.HasMachines {
 		return ptr.Deref(role.Replicas.Int(), 0)
 	}
-	return ptr.Deref(role.Replicas.Int(), replicasWhenDropped(fleet.CAPI, 0, boundsOf(role)))
+	return ptr.Deref(role.Replicas.Int(), capi.DefaultReplicas(0, boundsOf(role)))
 }
 
 // deferred reports whether a worker waits with its upgrade, and so with every other change.
@@ -104,7 +104,7 @@ func (p *planner) role(before, after world, from, to topology.Role) []Change {
 	}
 	var causes []string
 	if will := after.cluster.Version(); was != will {
-		causes = append(causes, changesFrom("spec.topology.version", was, will))
+		causes = append(causes, fleet.ChangesFrom("spec.topology.version", was, will))
 	}
 	causes = append(causes, p.restartCause(live.ref, to.Path+".rollout.after", from.Restart.After, to.Restart.After)...)
 	edits := p.compareTemplates(before, after, from, to)
@@ -114,7 +114,7 @@ func (p *planner) role(before, after world, from, to topology.Role) []Change {
 	}
 	replicas := live.replicas
 	if to.Replicas != nil || from.Replicas != nil {
-		replicas = ptr.Deref(to.Replicas.Int(), replicasWhenDropped(fleet.CAPI, live.replicas, boundsOf(to)))
+		replicas = ptr.Deref(to.Replicas.Int(), capi.DefaultReplicas(live.replicas, boundsOf(to)))
 	}
 	// Files do not say how many machines the autoscaler has added.
 	empty := to.Kind != class.ControlPlane && (machines == 0 || replicas == 0) && (live.version != "" || to.Replicas != nil)
@@ -153,7 +153,7 @@ func domainCause(from, to topology.Role) []string {
 	if domainOf(from) == domainOf(to) {
 		return nil
 	}
-	return []string{changesFrom("its failure domain", domainOf(from), domainOf(to))}
+	return []string{fleet.ChangesFrom("its failure domain", domainOf(from), domainOf(to))}
 }
 
 // sortEdits says in words which of a role's changes replace machines, which may, and which do not.
@@ -172,7 +172,7 @@ func sortEdits(kind string, from, to topology.Role, edits edits) (rolling, uncle
 	for i := range own {
 		own[i].Path = strings.TrimPrefix(own[i].Path, "spec.template.")
 	}
-	ownRolling, ownUnclear := sortForControlPlane(kind, own)
+	ownRolling, ownUnclear := capi.ReplacingInControlPlane(kind, own)
 	return append(machines, describe("own", ownRolling)...), describe("own", ownUnclear), append(inPlace, describe("own", own)...)
 }
 

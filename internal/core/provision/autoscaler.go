@@ -9,10 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -79,8 +80,9 @@ func (a Autoscaler) lists(kind schema.GroupKind) bool {
 // AutoscaledTemplates lists what the autoscaler reads for the pools that it sees, beyond what the settings list.
 func (p Plan) AutoscaledTemplates() (resources []schema.GroupResource) {
 	for _, pool := range p.Pools {
-		kind := pool.Infrastructure
-		if pool.Namespace == p.Namespace && p.Autoscaler.serves(pool.Group, pool.Cluster) && kind.Group != "" && !p.Autoscaler.lists(kind) {
+		kind := pool.Class.Within(pool.Namespace).GroupKind()
+		seen := pool.Namespace == p.Namespace && pool.Group == kinds.CAPI && p.Autoscaler.serves(pool.Group, pool.Cluster)
+		if seen && kind.Group != "" && !p.Autoscaler.lists(kind) {
 			resources = append(resources, resourceOf(kind))
 		}
 	}
@@ -90,11 +92,11 @@ func (p Plan) AutoscaledTemplates() (resources []schema.GroupResource) {
 
 // unlistedClass returns the group's class if the autoscaler needs it, and the settings do not list its kind.
 // The chart gives the operator the right to such a class together with the right that the autoscaler needs.
-func (s Situation) unlistedClass(group blueprint.Group) (class object.Ref, unlisted bool) {
-	if !group.Valid() || group.API() != kinds.CAPI || !s.Autoscaler.serves(group.API(), group.Spec.CAPI.Cluster) {
+func (s Situation) unlistedClass(group nodegroup.Group) (class object.Ref, unlisted bool) {
+	if !group.Valid() || group.API() != kinds.CAPI || !s.Autoscaler.serves(group.API(), group.Spec.Cloud.CAPI.Cluster) {
 		return class, false
 	}
-	class = group.Pools()[0].Templates(s.Namespace)[0]
+	class = engine.Pools(group)[0].Templates(s.Namespace)[0]
 	return class, !s.Autoscaler.lists(class.GroupKind())
 }
 
@@ -102,8 +104,8 @@ func (a Autoscaler) serves(api, cluster string) bool {
 	return a.Enabled && (a.Engine == fleet.MCM && api == kinds.MCM || a.Engine == fleet.CAPI && api == kinds.CAPI && cluster == a.Cluster)
 }
 
-func (s Situation) autoscalerGaps(group blueprint.Group) (gaps []string) {
-	a, spec := s.Autoscaler, group.Spec
+func (s Situation) autoscalerGaps(group nodegroup.Group) (gaps []string) {
+	a, spec := s.Autoscaler, group.Spec.Cloud
 	if !a.Enabled {
 		return nil
 	}
@@ -135,14 +137,14 @@ type ScaledPool struct {
 // at one that is listed and missing, and at one that exists and is not listed. So these are
 // the ones that exist, and one with no bounds is held where it is.
 func (p Plan) AutoscaledPools(judged fleet.Fleet) []ScaledPool {
-	priorities, built := map[string]int64{}, map[object.Ref]*blueprint.Built{}
+	priorities, built := map[string]int64{}, map[object.Ref]*fleet.Provisioned{}
 	for _, group := range p.Groups {
-		if group.Blueprint != nil {
-			priorities[group.Name] = ptr.Deref(group.Blueprint.Spec.Priority, 0)
+		if group.Ephemeral() {
+			priorities[group.Name] = ptr.Deref(group.Spec.Cloud.Priority, 0)
 		}
 	}
 	for _, pool := range p.Pools {
-		built[pool.Ref] = pool.Built
+		built[pool.Ref] = pool.Provisioned
 	}
 	scaled := []ScaledPool{}
 	for _, pool := range judged.Pools {

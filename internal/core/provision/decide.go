@@ -9,8 +9,9 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -30,9 +31,11 @@ type Situation struct {
 	// Namespace is the machine namespace, and Home the operator's.
 	Namespace, Home string
 	fleet.Inventory
+	// Groups are whole. The inventory has only what their health rests on.
+	Groups []nodegroup.Group
 	// Judged has the verdicts of the pools.
 	Judged     []fleet.PoolStatus
-	Definition fleet.Definition
+	Definition nodegroup.Definition
 	// Referents has the answers to Plan.Needs. It is nil if nobody will give any, as for files.
 	Referents map[object.Ref]fleet.Referent
 	// Versions has the API version to write each API group in. One that is not installed has none.
@@ -70,10 +73,10 @@ type Moves struct {
 
 // Zone is one pool, as it is wanted and as it is.
 type Zone struct {
-	Wanted blueprint.Pool
+	Wanted fleet.PoolSpec
 	// Live is nil if it is to be created.
 	Live        *fleet.Pool
-	Differences []blueprint.Difference
+	Differences []Difference
 	// Replicas is set if the count is out of bounds, and is the nearest within them.
 	Replicas *int64
 	// Survivors counts the machines that outlived an earlier pool of this name, up to the maximum.
@@ -86,7 +89,7 @@ type Zone struct {
 
 // Rolls reports whether the change has the controller replace the pool's machines.
 func (z Zone) Rolls() bool {
-	return slices.ContainsFunc(z.Differences, func(d blueprint.Difference) bool { return d.Rolls })
+	return slices.ContainsFunc(z.Differences, func(d Difference) bool { return d.Rolls })
 }
 
 // Settled reports whether the pool is what the group asks for.
@@ -106,10 +109,10 @@ func (m Moves) Removes(pool fleet.Pool) bool {
 func (p Plan) Needs() (needs []object.Ref) {
 	for _, group := range p.Groups {
 		moves, provisioned := p.Moves[group.Name]
-		if needs = append(needs, moves.Needs...); !provisioned || group.Blueprint == nil {
+		if needs = append(needs, moves.Needs...); !provisioned || !group.Ephemeral() {
 			continue
 		}
-		if class, unlisted := p.unlistedClass(*group.Blueprint); unlisted {
+		if class, unlisted := p.unlistedClass(group); unlisted {
 			needs = append(needs, class)
 		}
 	}
@@ -134,7 +137,7 @@ func Decide(s Situation) Plan {
 	}
 	pools := s.index()
 	for _, group := range s.Groups {
-		if plan.Active() && (group.Blueprint != nil || len(pools.ours[group.Name]) > 0) {
+		if plan.Active() && (group.Ephemeral() || len(pools.ours[group.Name]) > 0) {
 			plan.Moves[group.Name] = s.moves(group, pools)
 		}
 	}
@@ -144,22 +147,17 @@ func Decide(s Situation) Plan {
 	return plan
 }
 
-// RefOf is where the pool goes.
-func (s Situation) RefOf(pool blueprint.Pool) object.Ref {
-	return object.Ref{Group: pool.API, Kind: fleet.MachineDeployment, Namespace: s.Namespace, Name: pool.Name()}
-}
-
-func (s Situation) moves(group fleet.Group, pools inventory) Moves {
+func (s Situation) moves(group nodegroup.Group, pools inventory) Moves {
 	ours := pools.ours[group.Name]
 	moves := Moves{Hold: s.hold(group, pools)}
 	if moves.Held() {
 		return moves
 	}
-	if !group.Deleting && group.Blueprint != nil {
+	if !group.Deleting && group.Ephemeral() {
 		moves.Zones, moves.Clash = s.zones(group, pools)
 	}
 	for _, pool := range ours {
-		if slices.ContainsFunc(moves.Zones, func(z Zone) bool { return z.Wanted.Zone == pool.Built.Zone }) {
+		if slices.ContainsFunc(moves.Zones, func(z Zone) bool { return z.Wanted.Zone == pool.Provisioned.Zone }) {
 			continue
 		}
 		if moves.Retired = append(moves.Retired, pool); s.mayDelete(group, pool) {
@@ -173,28 +171,28 @@ func (s Situation) moves(group fleet.Group, pools inventory) Moves {
 	return moves
 }
 
-func (s Situation) zones(group fleet.Group, pools inventory) (zones []Zone, clash fleet.Finding) {
-	wanted, ours := group.Blueprint.Pools(), pools.ours[group.Name]
+func (s Situation) zones(group nodegroup.Group, pools inventory) (zones []Zone, clash fleet.Finding) {
+	wanted, ours := engine.Pools(group), pools.ours[group.Name]
 	for _, pool := range wanted {
-		if i := slices.IndexFunc(ours, func(live fleet.Pool) bool { return live.Built.Zone == pool.Zone }); i >= 0 {
+		if i := slices.IndexFunc(ours, func(live fleet.Pool) bool { return live.Provisioned.Zone == pool.Zone }); i >= 0 {
 			zone := compare(pool, &ours[i], pools.judged[ours[i].Ref])
-			zone.Unmarked = s.Deletes() && ours[i].Built.DeletedWith != group.Identity()
+			zone.Unmarked = s.Deletes() && ours[i].Provisioned.DeletedWith != group.Identity()
 			zones = append(zones, zone)
 		} else if found := s.clash(pool, wanted, pools); found.Health != "" {
 			clash = found
 		} else {
-			zones = append(zones, Zone{Wanted: pool, Survivors: min(pools.labelled[s.RefOf(pool)].count(), pool.Max)})
+			zones = append(zones, Zone{Wanted: pool, Survivors: min(pools.labelled[pool.Ref(s.Namespace)].count(), pool.Max)})
 		}
 	}
 	return zones, clash
 }
 
-func compare(wanted blueprint.Pool, live *fleet.Pool, judged fleet.PoolStatus) Zone {
+func compare(wanted fleet.PoolSpec, live *fleet.Pool, judged fleet.PoolStatus) Zone {
 	zone := Zone{
-		Wanted: wanted, Live: live, Differences: live.Built.Differences(wanted),
-		healthy: judged.Health == fleet.Healthy, rollingOut: judged.Conditions.RollingOut == fleet.True || live.Built.Outdated,
+		Wanted: wanted, Live: live, Differences: differences(*live, wanted),
+		healthy: judged.Health == fleet.Healthy, rollingOut: judged.Conditions.RollingOut == fleet.True || live.Provisioned.Outdated,
 	}
-	replicas := ptr.Deref(live.Built.Replicas, 0)
+	replicas := ptr.Deref(live.SpecReplicas, 0)
 	if within := min(max(replicas, wanted.Min), wanted.Max); within != replicas {
 		zone.Replicas = &within
 	}

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -31,7 +32,7 @@ func holdFor(health fleet.Health, reason, format string, args ...any) fleet.Find
 func doubtful(doubt error) fleet.Finding { return holdFor(fleet.Unknown, kindUnavailable, "%v", doubt) }
 
 // hold says why a group changes nothing. It is empty if the group may go ahead.
-func (s Situation) hold(group fleet.Group, pools inventory) fleet.Finding {
+func (s Situation) hold(group nodegroup.Group, pools inventory) fleet.Finding {
 	if doubt := cmp.Or(s.GroupDoubt, s.PoolDoubt); doubt != nil {
 		return doubtful(doubt)
 	}
@@ -47,25 +48,25 @@ func (s Situation) hold(group fleet.Group, pools inventory) fleet.Finding {
 		case !pool.Readable():
 			holds = append(holds, holdFor(fleet.Unknown, "Unreadable", "its pool %s cannot be read: %s", pool.Name, pool.Problem))
 		default:
-			holds = append(holds, s.holdOfCluster(pool.Built.Cluster, pools))
+			holds = append(holds, s.holdOfCluster(pool.Provisioned.Cluster, pools))
 		}
 	}
 	return cmp.Or(holds...)
 }
 
-func (s Situation) holdOfSpec(group fleet.Group, pools inventory) fleet.Finding {
-	switch wanted := group.Blueprint; {
+func (s Situation) holdOfSpec(group nodegroup.Group, pools inventory) fleet.Finding {
+	switch {
 	case !group.Readable():
 		return holdFor(fleet.Unknown, "Unreadable", "%s", group.Problem)
-	case wanted == nil:
+	case !group.Ephemeral():
 		return fleet.Finding{}
-	case !wanted.Valid():
-		return holdFor(fleet.Failed, misconfigured, "%s", wanted.Problems[0])
+	case !group.Valid():
+		return holdFor(fleet.Failed, misconfigured, "%s", group.Problems[0])
 	}
-	if conflict := Conflict(*group.Blueprint, pools.ours[group.Name]); conflict != "" {
+	if conflict := Conflict(group, pools.ours[group.Name]); conflict != "" {
 		return holdFor(fleet.Failed, misconfigured, "%s", conflict)
 	}
-	wanted := group.Blueprint.Pools()[0]
+	wanted := engine.Pools(group)[0]
 	if s.Versions[wanted.API] == "" {
 		return holdFor(fleet.Failed, "EngineNotInstalled", "its class needs the CRD machinedeployments.%s, which does not exist", wanted.API)
 	}
@@ -74,12 +75,12 @@ func (s Situation) holdOfSpec(group fleet.Group, pools inventory) fleet.Finding 
 
 // Conflict says why a valid group cannot be carried out on the pools that it has, and opens with the field's
 // path. It is empty if it can.
-func Conflict(group blueprint.Group, ours []fleet.Pool) string {
+func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 	const cure = "; undo that, and add a new group instead"
-	wanted := group.Pools()[0]
-	inZones := func(pool fleet.Pool) bool { return slices.Contains(group.Zones(), pool.Built.Zone) }
+	wanted := engine.Pools(group)[0]
+	inZones := func(pool fleet.Pool) bool { return slices.Contains(group.PoolZones(), pool.Provisioned.Zone) }
 	for _, pool := range ours {
-		switch built := pool.Built; {
+		switch built := pool.Provisioned; {
 		case built.API != wanted.API:
 			return fmt.Sprintf("spec.cloudInstances.classReference.kind: would change the engine of pool %s, which is %s"+cure, pool.Name, pool.Engine())
 		case built.Cluster != wanted.Cluster:

@@ -6,18 +6,20 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
-// WithEngines gives each provisioned group the engine of its class.
-func (p Plan) WithEngines(groups []fleet.Group) []fleet.Group {
-	if !p.Active() {
-		return groups
-	}
-	groups = slices.Clone(groups)
-	for i := range groups {
-		groups[i] = groups[i].Provisioned()
+// WithEngines returns the groups for their health to be judged. Each provisioned one has the engine of its class.
+func (p Plan) WithEngines() []fleet.Group {
+	groups := slices.Clone(p.Inventory.Groups)
+	for i, group := range p.Groups {
+		if p.Active() {
+			groups[i] = group.Provisioned()
+		}
 	}
 	return groups
 }
@@ -27,7 +29,7 @@ func (p Plan) WithEngines(groups []fleet.Group) []fleet.Group {
 func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 	for _, group := range p.Groups {
 		moves, provisioned := p.Moves[group.Name]
-		if !provisioned || group.Blueprint == nil || !group.Readable() {
+		if !provisioned || !group.Ephemeral() || !group.Readable() {
 			continue
 		}
 		status := statusOf(judged, group)
@@ -42,13 +44,13 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 	return judged
 }
 
-func statusOf(judged fleet.Fleet, group fleet.Group) *fleet.GroupStatus {
+func statusOf(judged fleet.Fleet, group nodegroup.Group) *fleet.GroupStatus {
 	i, _ := slices.BinarySearchFunc(judged.NodeGroups, group.Name, func(g fleet.GroupStatus, name string) int { return cmp.Compare(g.Name, name) })
 	return &judged.NodeGroups[i]
 }
 
-func (m Moves) finding(group fleet.Group) fleet.Finding {
-	pending := func(z Zone) bool { return !z.Settled() || z.Unmarked || z.Live.Deleting || z.Live.Built.Outdated }
+func (m Moves) finding(group nodegroup.Group) fleet.Finding {
+	pending := func(z Zone) bool { return !z.Settled() || z.Unmarked || z.Live.Deleting || z.Live.Provisioned.Outdated }
 	unwritten := m.Hold.Reason == poolsPending || slices.ContainsFunc(m.Zones, func(z Zone) bool { return !z.written() })
 	switch refused := Refusal(group); {
 	// Each output has its own way with a kind that cannot be read.
@@ -72,24 +74,28 @@ func (m Moves) finding(group fleet.Group) fleet.Finding {
 
 // Refusal returns what the group's status says of a write that failed for its present spec, or nothing.
 // Only the operator can see such a failure, so all verdicts take it from there.
-func Refusal(group fleet.Group) fleet.GroupReport {
-	said := group.Reported
+func Refusal(group nodegroup.Group) nodegroup.Status {
+	said := group.Status
 	if said.ObservedGeneration != group.Generation || said.Reason != writeFailed && said.Reason != taintsRefused {
-		return fleet.GroupReport{}
+		return nodegroup.Status{}
 	}
-	return fleet.GroupReport{Reason: said.Reason, Error: said.Error}
+	return nodegroup.Status{Reason: said.Reason, Error: said.Error}
 }
 
 // gaps says which of a group's fields do not have the effect that one would expect.
-func (p Plan) gaps(group fleet.Group) (gaps []string) {
-	if group.Blueprint == nil || !group.Blueprint.Valid() {
+func (p Plan) gaps(group nodegroup.Group) (gaps []string) {
+	if !group.Valid() {
 		return nil
 	}
 	moves := p.Moves[group.Name]
 	if moves.Wait != "" {
 		gaps = append(gaps, "spec.cloudInstances.zones: "+moves.Wait)
 	}
-	gaps = slices.Concat(gaps, p.unchecked(moves), group.Blueprint.Gaps(), p.autoscalerGaps(*group.Blueprint))
+	gaps = append(gaps, p.unchecked(moves)...)
+	if len(group.Unread) > 0 {
+		gaps = append(gaps, text.Some(group.Unread)+": node-manager does nothing with this")
+	}
+	gaps = slices.Concat(gaps, engine.Of(group.API()).Gaps(group), p.autoscalerGaps(group))
 	for _, zone := range moves.Zones {
 		if zone.Replicas != nil && zone.rolling() {
 			gaps = append(gaps, "spec.cloudInstances.maxPerZone: pool "+zone.Live.Name+" is brought within its bounds once its rollout has ended")
@@ -103,7 +109,7 @@ func (p Plan) Manifests() (manifests []*unstructured.Unstructured) {
 	pools := p.index()
 	for _, group := range p.Groups {
 		moves := p.Moves[group.Name]
-		if moves.Hold.Reason == clusterAbsent && group.Blueprint != nil && !group.Deleting {
+		if moves.Hold.Reason == clusterAbsent && group.Ephemeral() && !group.Deleting {
 			moves.Zones, _ = p.zones(group, pools)
 		}
 		for _, zone := range moves.Zones {

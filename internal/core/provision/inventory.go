@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
@@ -39,8 +38,8 @@ func (s Situation) index() inventory {
 		clusters: map[string]fleet.Cluster{}, controlPlanes: map[string]string{},
 	}
 	for _, pool := range s.Pools {
-		if pool.Built != nil {
-			i.ours[pool.Built.Group] = append(i.ours[pool.Built.Group], pool)
+		if pool.Provisioned != nil {
+			i.ours[pool.Provisioned.Group] = append(i.ours[pool.Provisioned.Group], pool)
 		} else if s.Enabled && pool.Namespace == s.Namespace {
 			i.theirs[pool.GroupLabel], i.taken[pool.Ref] = append(i.theirs[pool.GroupLabel], pool), pool
 		}
@@ -83,8 +82,8 @@ func (i inventory) addMachines(s Situation) {
 }
 
 // clash says which other pool keeps one of the wanted ones from being made.
-func (s Situation) clash(pool blueprint.Pool, wanted []blueprint.Pool, pools inventory) fleet.Finding {
-	if taken, is := pools.taken[s.RefOf(pool)]; is && taken.Marks != nil {
+func (s Situation) clash(pool fleet.PoolSpec, wanted []fleet.PoolSpec, pools inventory) fleet.Finding {
+	if taken, is := pools.taken[pool.Ref(s.Namespace)]; is && taken.Marks != nil {
 		return markMissing(taken, pool)
 	} else if is {
 		return foreign("%s was made by someone else, and is left alone; for the group to have its own pool of that name, "+
@@ -92,11 +91,11 @@ func (s Situation) clash(pool blueprint.Pool, wanted []blueprint.Pool, pools inv
 	}
 	// The zone of such a pool is not known, so any pool that we add might be its twin.
 	for _, theirs := range pools.theirs[pool.Group] {
-		if slices.ContainsFunc(wanted, func(other blueprint.Pool) bool { return s.RefOf(other) == theirs.Ref }) {
+		if slices.ContainsFunc(wanted, func(other fleet.PoolSpec) bool { return other.Ref(s.Namespace) == theirs.Ref }) {
 			continue
 		}
 		if theirs.Marks != nil {
-			if earlier := (blueprint.Pool{Group: pool.Group, Zone: theirs.Marks.Zone}); earlier.Name() == theirs.Name {
+			if earlier := (fleet.PoolSpec{Group: pool.Group, Zone: theirs.Marks.Zone}); earlier.Name() == theirs.Name {
 				return markMissing(theirs, earlier)
 			}
 		}
@@ -113,7 +112,7 @@ func foreign(format string, pool object.Ref) fleet.Finding {
 	}
 }
 
-func markMissing(live fleet.Pool, wanted blueprint.Pool) fleet.Finding {
+func markMissing(live fleet.Pool, wanted fleet.PoolSpec) fleet.Finding {
 	lacking := strings.Join(live.Marks.Lacking(wanted), " and ")
 	return fleet.Finding{
 		Verdict: fleet.Verdict{Health: fleet.Failed, Reason: "MarkMissing", Rule: "one of its pools has lost a label or an annotation"},

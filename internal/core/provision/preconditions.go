@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -19,9 +20,9 @@ func (m Moves) changes() bool {
 }
 
 // needs lists what must be read before the moves are made. A group with nothing to change causes no read.
-func (s Situation) needs(group fleet.Group, moves Moves, pools inventory) (needs []object.Ref) {
+func (s Situation) needs(group nodegroup.Group, moves Moves, pools inventory) (needs []object.Ref) {
 	// The dependent says nothing while the garbage collector is still at work.
-	marked := func(pool fleet.Pool) bool { return pool.Built.DeletedWith == group.Identity() }
+	marked := func(pool fleet.Pool) bool { return pool.Provisioned.DeletedWith == group.Identity() }
 	collected := group.Deleting && !slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents)
 	if collected && s.Deletes() && s.hasDependent(group) && slices.ContainsFunc(moves.Retired, marked) {
 		return []object.Ref{s.dependentOf(group).Ref}
@@ -77,9 +78,9 @@ func (s Situation) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
 
 // holdOfMachines keeps a repair of the pool from costing machines that the group did not ask to replace.
 func (s Situation) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
-	live, labelled := zone.Live, pools.labelled[s.RefOf(zone.Wanted)]
+	live, labelled := zone.Live, pools.labelled[zone.Wanted.Ref(s.Namespace)]
 	switch {
-	case (live == nil || !live.Built.Selects) && s.MachineDoubt != nil:
+	case (live == nil || !live.Provisioned.Selects) && s.MachineDoubt != nil:
 		return doubtful(s.MachineDoubt)
 	case live == nil && zone.Wanted.Version == "" && labelled.version != "":
 		return holdFor(fleet.Failed, misconfigured, "%s", versionDropped(zone.Wanted.Name(), labelled.version))
@@ -87,8 +88,8 @@ func (s Situation) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
 		return fleet.Finding{}
 	case live.Manual && zone.rollingOut && !zone.Rolls():
 		return holdFor(fleet.Failed, "EditedByHand", "pool %s has the strategy %s and outdated machines; "+
-			"set its strategy back to RollingUpdate, which replaces those machines", live.Name, live.Built.Strategy)
-	case live.Group == kinds.MCM && !live.Built.Selects && labelled.count() == 0 && len(pools.judged[live.Ref].MachinesByState) > 0:
+			"set its strategy back to RollingUpdate, which replaces those machines", live.Name, live.Strategy)
+	case live.Group == kinds.MCM && !live.Provisioned.Selects && labelled.count() == 0 && len(pools.judged[live.Ref].MachinesByState) > 0:
 		return holdFor(fleet.Failed, "EditedByHand", "no machine of pool %[1]s has the label name=%[1]s; "+
 			"put that label back into spec.template.metadata.labels, which replaces those machines", live.Name)
 	default:

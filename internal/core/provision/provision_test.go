@@ -12,12 +12,13 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/text"
@@ -34,9 +35,9 @@ var (
 
 // built are a group's pools, each healthy with two machines, and then patched.
 func built(group string, patches ...string) (pools string) {
-	for i, pool := range blueprint.ReadGroup(fixture.Parse(group)).Pools() {
-		encoded, _ := text.YAML(pool.Manifest(fixture.Namespace, kinds.Kind{Group: pool.API}.Versions()[0]).Object)
-		healthy := fixture.With(string(encoded), "{metadata: {annotations: {"+blueprint.DeletedWithAnnotation+": web}}, spec: {replicas: 2}, status: {observedGeneration: 1, replicas: 2, updatedReplicas: 2, upToDateReplicas: 2, readyReplicas: 2, availableReplicas: 2}}")
+	for i, pool := range engine.Pools(nodegroup.Read(fixture.Parse(group))) {
+		encoded, _ := text.YAML(engine.Of(pool.API).Manifest(pool, fixture.Namespace, kinds.Kind{Group: pool.API}.Versions()[0]).Object)
+		healthy := fixture.With(string(encoded), "{metadata: {annotations: {"+fleet.DeletedWithAnnotation+": web}}, spec: {replicas: 2}, status: {observedGeneration: 1, replicas: 2, updatedReplicas: 2, upToDateReplicas: 2, readyReplicas: 2, availableReplicas: 2}}")
 		if i < len(patches) {
 			healthy = fixture.With(healthy, patches[i])
 		}
@@ -45,7 +46,7 @@ func built(group string, patches ...string) (pools string) {
 	return pools
 }
 
-const unmarked = "metadata: {annotations: {" + blueprint.DeletedWithAnnotation + ": null}}"
+const unmarked = "metadata: {annotations: {" + fleet.DeletedWithAnnotation + ": null}}"
 
 func outcome(policy, objects string, unavailable ...kinds.Kind) derive.Outcome {
 	return derive.From(read(policy, objects, unavailable...))
@@ -81,7 +82,7 @@ func brief(writes []change.Write) string {
 		case w.Ref().Kind == "Secret":
 			said = append(said, string(w.Action)+" dependent")
 		case w.Action == change.Amend && w.Object.Object["spec"] == nil:
-			said = append(said, map[bool]string{true: "unmark ", false: "mark "}[w.Object.GetAnnotations()[blueprint.DeletedWithAnnotation] == ""]+name[:1])
+			said = append(said, map[bool]string{true: "unmark ", false: "mark "}[w.Object.GetAnnotations()[fleet.DeletedWithAnnotation] == ""]+name[:1])
 		case scales && w.Action == change.Create:
 			said = append(said, fmt.Sprint("restore ", name[:1], " ", replicas))
 		case scales:
@@ -99,9 +100,9 @@ func TestWhatIsWritten(t *testing.T) {
 	swapped, empty := fixture.Cloud(onlyA, "zones: [a, c]"), "{spec: {replicas: 0}, status: {replicas: 0}}"
 	fromZero, taint := fixture.Cloud(onlyA, "minPerZone: 0"), "spec: {nodeTemplate: {taints: [{key: a, effect: NoSchedule}]}}"
 	survivors := func(n int) string {
-		return fixture.Copies(fixture.With(fixture.Machine("m", "", "Running"), "metadata: {labels: {name: "+blueprint.Pool{Group: "web", Zone: "a"}.Name()+"}}"), n)
+		return fixture.Copies(fixture.With(fixture.Machine("m", "", "Running"), "metadata: {labels: {name: "+fleet.PoolSpec{Group: "web", Zone: "a"}.Name()+"}}"), n)
 	}
-	nameless := fixture.With(fixture.MachineSet("s", blueprint.Pool{Group: "web", Zone: "a"}.Name()), "") + fixture.Machine("m", "s", "Running")
+	nameless := fixture.With(fixture.MachineSet("s", fleet.PoolSpec{Group: "web", Zone: "a"}.Name()), "") + fixture.Machine("m", "s", "Running")
 	const relabelled = "spec: {selector: {matchLabels: {name: null, pool: a}}, template: {metadata: {labels: {name: null, pool: a}}}}"
 	stranger := fixture.InGroup(fixture.MCMPool("theirs", 1, 1), "web")
 	for name, test := range map[string]struct{ objects, writes, says string }{
@@ -134,14 +135,14 @@ func TestWhatIsWritten(t *testing.T) {
 		"a zone beside a sick one":      {onlyA + built(mcm, "status: {readyReplicas: 1}"), "", "is deleted once pool web-a-"},
 		"a zone beside an empty one":    {fromZero + built(fixture.Cloud(mcm, "minPerZone: 0"), empty), "", "another zone has a ready machine"},
 		"a zone that was orphaned":      {onlyA + built(mcm, "", unmarked), "", ""},
-		"a zone of an earlier group":    {onlyA + built(mcm, "", "metadata: {annotations: {"+blueprint.DeletedWithAnnotation+": other}}"), "unmark b", ""},
+		"a zone of an earlier group":    {onlyA + built(mcm, "", "metadata: {annotations: {"+fleet.DeletedWithAnnotation+": other}}"), "unmark b", ""},
 		"a group that is deleted alone": {fixture.With(fixture.With(mcm, gone), "metadata: {finalizers: [orphan, "+provision.Finalizer+"]}") + built(mcm), "unmark a, unmark b", ""},
 		"a zone that is gone":           {onlyA + built(mcm), "delete b", ""},
 		"a group that is deleted":       {fixture.With(mcm, gone) + built(mcm), "delete a, delete b", ""},
 		"its pools have gone":           {fixture.With(mcm, gone), "finalizers 0", ""},
 		"a group that is absent":        {built(mcm), "unmark a, unmark b", ""},
 		"the CRD is deleted":            {fixture.With(crd, gone) + fixture.With(mcm, gone) + built(mcm), "finalizers 0, unmark a, unmark b", ""},
-		"the zones are left out":        {fixture.Cloud(mcm, "zones: null, zoneClasses: null") + built(mcm), "create " + blueprint.Pool{Group: "web"}.Name()[4:5] + ", unmark a, unmark b", ""},
+		"the zones are left out":        {fixture.Cloud(mcm, "zones: null, zoneClasses: null") + built(mcm), "create " + fleet.PoolSpec{Group: "web"}.Name()[4:5] + ", unmark a, unmark b", ""},
 		"the group is now static":       {fixture.With(mcm, "spec: {nodeType: Static}") + built(mcm), "unmark a, unmark b", ""},
 		"an invalid group":              {fixture.Cloud(onlyA, "minPerZone: 9") + built(mcm), "", "minPerZone"},
 		"an unreadable group":           {fixture.With(onlyA, "spec: {nodeType: 5}") + built(mcm), "", "spec.nodeType"},

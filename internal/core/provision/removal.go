@@ -8,23 +8,23 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // mayDelete reports whether a pool that its group no longer wants goes with its machines.
-func (s Situation) mayDelete(group fleet.Group, pool fleet.Pool) bool {
+func (s Situation) mayDelete(group nodegroup.Group, pool fleet.Pool) bool {
 	switch {
-	case !s.Deletes() || s.Definition.Deleting || pool.Built.DeletedWith != group.Identity():
+	case !s.Deletes() || s.Definition.Deleting || pool.Provisioned.DeletedWith != group.Identity():
 		return false
 	case group.Deleting:
 		return !s.deletedAlone(group)
 	default:
 		// A list of zones that was left out, or a nodeType that was changed, is no consent.
-		return group.Blueprint != nil && len(group.Zones) > 0
+		return group.Ephemeral() && len(group.Zones) > 0
 	}
 }
 
@@ -32,21 +32,21 @@ func (s Situation) mayDelete(group fleet.Group, pool fleet.Pool) bool {
 // the group, but the garbage collector may remove it before we see it. The collector first takes the
 // group off the owners of each dependent, and that lasts. So each group has an empty Secret as a dependent.
 // The pools cannot serve for that: the collector would delete them along with the CRD.
-func (s Situation) deletedAlone(group fleet.Group) bool {
+func (s Situation) deletedAlone(group nodegroup.Group) bool {
 	dependent := s.Referents[s.dependentOf(group).Ref]
 	return slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents) || dependent.Presence == fleet.Present && !dependent.Owned
 }
 
-func (s Situation) dependentOf(group fleet.Group) object.VersionedRef {
+func (s Situation) dependentOf(group nodegroup.Group) object.VersionedRef {
 	return object.V1("", "Secret", s.Home, module.Name+"-group-"+group.UID)
 }
 
 // hasDependent is false outside the operator, and for a group in a file.
-func (s Situation) hasDependent(group fleet.Group) bool { return s.Home != "" && group.UID != "" }
+func (s Situation) hasDependent(group nodegroup.Group) bool { return s.Home != "" && group.UID != "" }
 
 // keepDependent makes the Secret before any pool is marked. The collector deletes it with the group, unless
 // the group was deleted alone. Then it goes only once no pool is marked, so that its absence is never misread.
-func (p Plan) keepDependent(group fleet.Group, wantsFinalizer bool) []change.Write {
+func (p Plan) keepDependent(group nodegroup.Group, wantsFinalizer bool) []change.Write {
 	secret := p.dependentOf(group).Object()
 	switch {
 	case !p.hasDependent(group) || !p.Deletes():
@@ -87,7 +87,7 @@ func (m Moves) waitForZones() string {
 }
 
 func (p Plan) findOrphans(pools inventory) {
-	groups := map[string]fleet.Group{}
+	groups := map[string]nodegroup.Group{}
 	for _, group := range p.Groups {
 		groups[group.Name] = group
 	}
@@ -95,8 +95,8 @@ func (p Plan) findOrphans(pools inventory) {
 		group, exists := groups[name]
 		for _, pool := range ours {
 			// What cannot be understood is not known to be gone.
-			unclear := exists && (!group.Readable() || group.Blueprint != nil && !group.Blueprint.Valid())
-			wanted := group.Blueprint != nil && slices.Contains(group.Blueprint.Zones(), pool.Built.Zone)
+			unclear := exists && (!group.Readable() || group.Ephemeral() && !group.Valid())
+			wanted := group.Ephemeral() && slices.Contains(group.PoolZones(), pool.Provisioned.Zone)
 			if !unclear && !wanted && (!exists || !p.mayDelete(group, pool)) && pool.Namespace == p.Namespace {
 				p.Orphans[pool.Ref] = true
 			}
@@ -106,15 +106,15 @@ func (p Plan) findOrphans(pools inventory) {
 
 // unmarks reports whether a pool must lose its mark, so that no later change of the policy or the group deletes it.
 func (p Plan) unmarks(pool fleet.Pool) bool {
-	if !p.Active() || p.PoolDoubt != nil || pool.Built == nil || pool.Built.DeletedWith == "" || pool.Namespace != p.Namespace {
+	if !p.Active() || p.PoolDoubt != nil || pool.Provisioned == nil || pool.Provisioned.DeletedWith == "" || pool.Namespace != p.Namespace {
 		return false
 	}
-	moves := p.Moves[pool.Built.Group]
+	moves := p.Moves[pool.Provisioned.Group]
 	retired := slices.ContainsFunc(moves.Retired, func(other fleet.Pool) bool { return other.Ref == pool.Ref })
 	return !p.Deletes() || p.Orphans[pool.Ref] || retired && !moves.Removes(pool)
 }
 
-func (p Plan) mark(group fleet.Group, pool fleet.Pool) change.Write {
+func (p Plan) mark(group nodegroup.Group, pool fleet.Pool) change.Write {
 	premises := []change.Premise{p.unchanged(group), p.stillOurs(pool, false)}
 	if p.hasDependent(group) {
 		premises = append(premises, change.Premise{Ref: p.dependentOf(group), Holds: func(*unstructured.Unstructured) bool { return true }})
@@ -124,26 +124,26 @@ func (p Plan) mark(group fleet.Group, pool fleet.Pool) change.Write {
 
 func (p Plan) unmark(pool fleet.Pool) change.Write {
 	return decided(change.Amend, p.marked(pool, nil), change.Premise{Ref: p.versioned(pool.Ref), Holds: func(live *unstructured.Unstructured) bool {
-		return string(live.GetUID()) == pool.Built.UID
+		return string(live.GetUID()) == pool.Provisioned.UID
 	}})
 }
 
 func (p Plan) marked(pool fleet.Pool, value any) *unstructured.Unstructured {
-	obj := p.address(pool.Ref, pool.Built.UID)
-	obj.Object["metadata"].(map[string]any)["annotations"] = map[string]any{blueprint.DeletedWithAnnotation: value}
+	obj := p.address(pool.Ref, pool.Provisioned.UID)
+	obj.Object["metadata"].(map[string]any)["annotations"] = map[string]any{fleet.DeletedWithAnnotation: value}
 	return obj
 }
 
 // remove reads the CRD after the group: deleting the CRD deletes every group, and that is no consent.
-func (p Plan) remove(group fleet.Group, pool fleet.Pool) change.Write {
+func (p Plan) remove(group nodegroup.Group, pool fleet.Pool) change.Write {
 	cascades := change.Premise{Ref: p.versioned(group.Ref), Holds: func(live *unstructured.Unstructured) bool {
 		return p.unchanged(group).Holds(live) && !slices.Contains(live.GetFinalizers(), metav1.FinalizerOrphanDependents)
 	}}
 	lasts := change.Premise{Ref: definition, Holds: func(live *unstructured.Unstructured) bool { return live.GetDeletionTimestamp() == nil }}
 	marked := change.Premise{Ref: p.versioned(pool.Ref), Holds: func(live *unstructured.Unstructured) bool {
-		return p.stillOurs(pool, false).Holds(live) && live.GetAnnotations()[blueprint.DeletedWithAnnotation] == group.Identity()
+		return p.stillOurs(pool, false).Holds(live) && live.GetAnnotations()[fleet.DeletedWithAnnotation] == group.Identity()
 	}}
-	return decided(change.Delete, p.address(pool.Ref, pool.Built.UID), cascades, lasts, marked)
+	return decided(change.Delete, p.address(pool.Ref, pool.Provisioned.UID), cascades, lasts, marked)
 }
 
 // Marking has the mark that each pool is about to get.

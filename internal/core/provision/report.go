@@ -8,11 +8,14 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -31,16 +34,16 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error,
 		if p.awaitsFirstPools(group, failing) {
 			continue
 		}
-		var report fleet.GroupReport
+		var report nodegroup.Status
 		if p.Enabled {
 			status := *statusOf(judged, group)
-			if report.Health, report.Reason = status.Health, status.Reason; group.Blueprint != nil {
+			if report.Health, report.Reason = status.Health, status.Reason; group.Ephemeral() {
 				own := slices.DeleteFunc(poolsByGroup[group.Name], func(pool fleet.PoolStatus) bool { return p.Orphans[pool.Ref] })
 				report = p.report(group, status, own, p.failure(group, failing))
-				stamp(report.Conditions, group.Reported.Conditions, now)
+				setConditions(&report, status, group.Status.Conditions, now)
 			}
 		}
-		if patch := statusPatch(group.Reported, report); len(patch) > 0 {
+		if patch := statusPatch(group.Status, report); len(patch) > 0 {
 			obj := p.address(group.Ref, group.UID)
 			obj.Object["status"] = patch
 			writes = append(writes, change.Write{Action: change.Amend, Object: obj, Decided: &change.Decision{Status: true}})
@@ -51,20 +54,20 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error,
 
 // awaitsFirstPools holds for a new group whose pools are just being made. A status would be
 // out of date at once, and with many groups it would take requests from their pools.
-func (p Plan) awaitsFirstPools(group fleet.Group, failing map[object.VersionedRef]error) bool {
+func (p Plan) awaitsFirstPools(group nodegroup.Group, failing map[object.VersionedRef]error) bool {
 	moves := p.Moves[group.Name]
-	return p.Enabled && group.Reported.ManagedBy == "" && p.failure(group, failing).Reason == "" &&
+	return p.Enabled && group.Status.ManagedBy == "" && p.failure(group, failing).Reason == "" &&
 		(moves.Hold.Reason == poolsPending || slices.ContainsFunc(moves.Zones, func(zone Zone) bool {
-			return zone.Live == nil || zone.Live.Built.Replicas == nil && !zone.Live.Deleting && zone.Replicas != nil
+			return zone.Live == nil || zone.Live.SpecReplicas == nil && !zone.Live.Deleting && zone.Replicas != nil
 		}))
 }
 
 // failure is the first of the group's writes that failed.
-func (p Plan) failure(group fleet.Group, failing map[object.VersionedRef]error) fleet.Finding {
+func (p Plan) failure(group nodegroup.Group, failing map[object.VersionedRef]error) fleet.Finding {
 	moves := p.Moves[group.Name]
 	refs := []object.Ref{group.Ref}
 	for _, zone := range moves.Zones {
-		refs = append(refs, p.RefOf(zone.Wanted))
+		refs = append(refs, zone.Wanted.Ref(p.Namespace))
 	}
 	for _, pool := range moves.Removed {
 		refs = append(refs, pool.Ref)
@@ -87,10 +90,10 @@ func (p Plan) failure(group fleet.Group, failing map[object.VersionedRef]error) 
 // refusesTaints tells a field that is switched off, or that the CRD does not have, from one with a wrong value.
 var refusesTaints = regexp.MustCompile(`spec\.template\.spec\.taints: (Forbidden|field not declared)`)
 
-func (p Plan) report(group fleet.Group, status fleet.GroupStatus, pools []fleet.PoolStatus, failure fleet.Finding) fleet.GroupReport {
+func (p Plan) report(group nodegroup.Group, status fleet.GroupStatus, pools []fleet.PoolStatus, failure fleet.Finding) nodegroup.Status {
 	moves, replicas := p.Moves[group.Name], status.Replicas
 	known := func(count *int64) *int64 { return ptr.To(ptr.Deref(count, 0)) }
-	report := fleet.GroupReport{
+	report := nodegroup.Status{
 		Health: status.Health, Reason: status.Reason, ManagedBy: module.Name, ObservedGeneration: group.Generation, Engine: group.ClassEngine(),
 		Error: cmp.Or(moves.Hold.Message, moves.Clash.Message, failure.Message), Warnings: status.Gaps, Min: replicas.Min, Max: replicas.Max,
 		Nodes: new(int64), Ready: known(replicas.Ready), UpToDate: known(replicas.UpToDate), Instances: known(replicas.Current),
@@ -111,50 +114,44 @@ func (p Plan) report(group fleet.Group, status fleet.GroupStatus, pools []fleet.
 		report.KubernetesVersion = cmp.Or(report.KubernetesVersion, pool.Version)
 		*report.Nodes += max(*known(pool.Replicas.Ready), pool.MachinesByState[fleet.MachineReady]+pool.MachinesByState[fleet.MachineUnhealthy])
 		for _, machine := range pool.AtFault() {
-			failed := fleet.MachineFailure{Name: machine.Name, Pool: pool.Name}
+			failed := nodegroup.MachineFailure{Name: machine.Name, Pool: pool.Name}
 			failed.LastOperation.Description = cmp.Or(machine.Message, machine.Reason)
 			report.Failures = append(report.Failures, failed)
 		}
 	}
 	const shown = 10
 	report.Failures = report.Failures[:min(len(report.Failures), shown)]
-	return withConditions(report, status)
+	return report
 }
 
-// withConditions makes Ready stricter than Deckhouse does: whoever waits for it wants the rollout over.
-func withConditions(report fleet.GroupReport, status fleet.GroupStatus) fleet.GroupReport {
+// setConditions makes Ready stricter than Deckhouse does: whoever waits for it wants the rollout over.
+func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []metav1.Condition, now time.Time) {
 	trouble := report.Error
 	if trouble == "" && len(report.Failures) > 0 {
 		trouble = "machine " + report.Failures[0].Name + ": " + report.Failures[0].LastOperation.Description
 	}
-	ready := fleet.GroupCondition{Type: "Ready", Status: fleet.TristateOf(report.Health == fleet.Healthy && report.Error == "")}
-	if ready.Status == fleet.False {
-		ready.Message = cmp.Or(trouble, status.Message, status.Rule)
+	report.Summary = &nodegroup.Summary{Ready: fleet.TristateOf(trouble == ""), Message: trouble}
+	report.Conditions = slices.Clone(before)
+	set := func(name string, holds bool, message string) {
+		meta.SetStatusCondition(&report.Conditions, metav1.Condition{
+			Type: name, Status: metav1.ConditionStatus(fleet.TristateOf(holds)), Reason: report.Reason, Message: message,
+			LastTransitionTime: metav1.NewTime(now),
+		})
 	}
-	scaling := status.Conditions.ScalingUp == fleet.True || status.Conditions.ScalingDown == fleet.True
-	report.Summary = &fleet.Summary{Ready: fleet.TristateOf(trouble == ""), Message: trouble}
-	report.Conditions = []fleet.GroupCondition{
-		ready,
-		{Type: "Updating", Status: fleet.TristateOf(status.Conditions.RollingOut == fleet.True)},
-		{Type: "Error", Status: fleet.TristateOf(trouble != ""), Message: trouble},
-		{Type: "Scaling", Status: fleet.TristateOf(scaling)},
+	if report.Health == fleet.Healthy && report.Error == "" {
+		set("Ready", true, "")
+	} else {
+		set("Ready", false, cmp.Or(trouble, status.Message, status.Rule))
 	}
-	return report
-}
-
-func stamp(conditions, before []fleet.GroupCondition, now time.Time) {
-	for i, condition := range conditions {
-		conditions[i].Since = now.UTC().Format(time.RFC3339)
-		if j := slices.IndexFunc(before, func(c fleet.GroupCondition) bool { return c.Type == condition.Type && c.Status == condition.Status }); j >= 0 {
-			conditions[i].Since = before[j].Since
-		}
-	}
+	set("Updating", status.Conditions.RollingOut == fleet.True, "")
+	set("Error", trouble != "", trouble)
+	set("Scaling", status.Conditions.ScalingUp == fleet.True || status.Conditions.ScalingDown == fleet.True, "")
 }
 
 // statusPatch is empty if nothing differs. Otherwise it has every field that is or was ours,
 // so that it leaves no mix of two reports, however old the one that we know of.
-func statusPatch(before, after fleet.GroupReport) map[string]any {
-	old, patch, unset := object.Encode(before), object.Encode(after), object.Encode(fleet.GroupReport{})
+func statusPatch(before, after nodegroup.Status) map[string]any {
+	old, patch, unset := object.Encode(before), object.Encode(after), object.Encode(nodegroup.Status{})
 	if reflect.DeepEqual(old, patch) {
 		return nil
 	}

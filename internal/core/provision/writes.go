@@ -7,11 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/blueprint"
 	"github.com/nodemanager/node-manager/internal/core/change"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -53,7 +54,7 @@ func (p Plan) Writes() (writes []change.Write) {
 	return slices.Concat(dependents, writes, pools)
 }
 
-func (p Plan) wantsFinalizer(group fleet.Group) bool {
+func (p Plan) wantsFinalizer(group nodegroup.Group) bool {
 	moves, provisioned := p.Moves[group.Name]
 	has := slices.Contains(group.Finalizers, Finalizer)
 	switch {
@@ -62,13 +63,13 @@ func (p Plan) wantsFinalizer(group fleet.Group) bool {
 	case moves.Held() || p.PoolDoubt != nil:
 		return has
 	case group.Deleting:
-		return has && slices.ContainsFunc(moves.Retired, func(pool fleet.Pool) bool { return pool.Built.DeletedWith == group.Identity() })
+		return has && slices.ContainsFunc(moves.Retired, func(pool fleet.Pool) bool { return pool.Provisioned.DeletedWith == group.Identity() })
 	default:
 		return provisioned
 	}
 }
 
-func (p Plan) setFinalizer(group fleet.Group, present bool) change.Write {
+func (p Plan) setFinalizer(group nodegroup.Group, present bool) change.Write {
 	finalizers := slices.DeleteFunc(slices.Clone(group.Finalizers), func(name string) bool { return name == Finalizer })
 	if present {
 		finalizers = append(finalizers, Finalizer)
@@ -81,20 +82,20 @@ func (p Plan) setFinalizer(group fleet.Group, present bool) change.Write {
 }
 
 // advance never has a rollout and a scale-down meet: the controllers may then take the wrong machines.
-func (p Plan) advance(group fleet.Group, zone Zone) []change.Write {
+func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 	live := zone.Live
 	if live == nil {
 		return []change.Write{p.create(group, zone)}
 	}
-	shrinks := zone.Replicas != nil && *zone.Replicas < ptr.Deref(live.Built.Replicas, 0)
+	shrinks := zone.Replicas != nil && *zone.Replicas < ptr.Deref(live.SpecReplicas, 0)
 	scales := zone.Replicas != nil && (!shrinks || !zone.rolling())
-	removals := live.Built.Removals(zone.Wanted, p.Versions[live.Group])
+	removals := engine.Of(live.Group).Removals(*live.Provisioned, zone.Wanted, p.Versions[live.Group])
 	switch {
 	case live.Deleting || p.unmarks(*live):
 		return nil
 	// Otherwise the bounds go first, so that the autoscaler does not undo the count.
 	case scales && (len(zone.Differences) == 0 || shrinks && zone.Rolls()):
-		write := decided(change.Amend, p.scaled(live.Ref, live.Built.UID, *zone.Replicas), p.unchanged(group), p.stillOurs(*live, true))
+		write := decided(change.Amend, p.scaled(live.Ref, live.Provisioned.UID, *zone.Replicas), p.unchanged(group), p.stillOurs(*live, true))
 		if zone.Rolls() {
 			// If the rest of the edit would be refused, its bounds wait with it.
 			write.Decided.Trial = p.manifest(zone)
@@ -102,9 +103,9 @@ func (p Plan) advance(group fleet.Group, zone Zone) []change.Write {
 		return []change.Write{write}
 	case zone.Unmarked:
 		return []change.Write{p.mark(group, *live)}
-	case removals != nil:
-		obj := p.address(live.Ref, live.Built.UID)
-		obj.Object["spec"] = removals
+	case len(removals) > 0:
+		obj := p.address(live.Ref, live.Provisioned.UID)
+		obj.Object["spec"] = map[string]any{"template": map[string]any{"spec": removals}}
 		return []change.Write{decided(change.Amend, obj, p.unchanged(group), p.stillOurs(*live, false))}
 	case len(zone.Differences) > 0:
 		return []change.Write{decided(change.Apply, p.manifest(zone), p.unchanged(group), p.stillOurs(*live, false))}
@@ -115,15 +116,18 @@ func (p Plan) advance(group fleet.Group, zone Zone) []change.Write {
 
 // create gives a pool whose machines exist its count in the same request. In the moment before a second
 // one, the controller would take those machines and delete all above its default count.
-func (p Plan) create(group fleet.Group, zone Zone) change.Write {
+func (p Plan) create(group nodegroup.Group, zone Zone) change.Write {
 	wanted := zone.Wanted
 	if zone.Survivors > 0 {
-		restoring := wanted.RestoringManifest(p.Namespace, p.Versions[wanted.API], max(zone.Survivors, wanted.Min))
+		restoring := p.manifest(zone)
+		// Without a digest the ordinary manifest is applied next, which gives the count up again.
+		unstructured.RemoveNestedField(restoring.Object, "metadata", "annotations", fleet.DigestAnnotation)
+		restoring.Object["spec"].(map[string]any)["replicas"] = max(zone.Survivors, wanted.Min)
 		return decided(change.Create, restoring, p.unchanged(group))
 	}
 	write := decided(change.Create, p.manifest(zone), p.unchanged(group))
 	if wanted.Min > 0 {
-		write.Decided.Initial = p.scaled(p.RefOf(wanted), "", wanted.Min)
+		write.Decided.Initial = p.scaled(wanted.Ref(p.Namespace), "", wanted.Min)
 	}
 	return write
 }
@@ -138,9 +142,9 @@ func (p Plan) scaled(pool object.Ref, uid string, replicas int64) *unstructured.
 func (z Zone) rolling() bool { return z.rollingOut && !z.Live.RolloutPaused }
 
 func (p Plan) manifest(zone Zone) *unstructured.Unstructured {
-	obj := zone.Wanted.Manifest(p.Namespace, p.Versions[zone.Wanted.API])
+	obj := engine.Of(zone.Wanted.API).Manifest(zone.Wanted, p.Namespace, p.Versions[zone.Wanted.API])
 	if zone.Live != nil {
-		obj.SetUID(types.UID(zone.Live.Built.UID))
+		obj.SetUID(types.UID(zone.Live.Provisioned.UID))
 	}
 	return obj
 }
@@ -160,7 +164,7 @@ func (p Plan) address(ref object.Ref, uid string) *unstructured.Unstructured {
 }
 
 // unchanged keeps a watch that lags from acting on what a group used to say.
-func (p Plan) unchanged(group fleet.Group) change.Premise {
+func (p Plan) unchanged(group nodegroup.Group) change.Premise {
 	return change.Premise{Ref: p.versioned(group.Ref), Holds: func(live *unstructured.Unstructured) bool {
 		return string(live.GetUID()) == group.UID && live.GetGeneration() == group.Generation && (live.GetDeletionTimestamp() != nil) == group.Deleting
 	}}
@@ -168,7 +172,8 @@ func (p Plan) unchanged(group fleet.Group) change.Premise {
 
 func (p Plan) stillOurs(pool fleet.Pool, sameReplicas bool) change.Premise {
 	return change.Premise{Ref: p.versioned(pool.Ref), Holds: func(live *unstructured.Unstructured) bool {
-		now := blueprint.ReadBuilt(live)
-		return now != nil && now.UID == pool.Built.UID && live.GetDeletionTimestamp() == nil && (!sameReplicas || ptr.Equal(now.Replicas, pool.Built.Replicas))
+		now := engine.Of(pool.Group).ReadPool(live)
+		return now.Provisioned != nil && now.Provisioned.UID == pool.Provisioned.UID && !now.Deleting &&
+			(!sameReplicas || ptr.Equal(now.SpecReplicas, pool.SpecReplicas))
 	}}
 }

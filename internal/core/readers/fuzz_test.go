@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/readers"
-	"github.com/nodemanager/node-manager/internal/core/readers/capi"
 	"github.com/nodemanager/node-manager/internal/kube/input"
 	"github.com/nodemanager/node-manager/test/fixture"
 )
@@ -30,7 +30,7 @@ func FuzzReaders(f *testing.F) {
 			return
 		}
 		for _, obj := range set.Objects {
-			details, _ := readers.Details(obj)
+			details, _ := engine.Details(obj)
 			if _, err := json.Marshal([]any{details, capi.ReadClass(obj).Summarize().Class()}); err != nil {
 				t.Error(err)
 			}

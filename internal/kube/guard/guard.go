@@ -128,8 +128,8 @@ func (g Guard) MayMove(ctx context.Context, from string, to derive.Settings) err
 			return fmt.Errorf("machineNamespace cannot become %s while provisioned pools may be in %s: %w", to.MachineNamespace, from, err)
 		}
 		for _, pool := range facts.All[fleet.Pool](listing) {
-			if pool.Built != nil {
-				return fmt.Errorf("machineNamespace cannot become %s while pool %s of NodeGroup %s exists", to.MachineNamespace, pool.Path(), pool.Built.Group)
+			if pool.Provisioned != nil {
+				return fmt.Errorf("machineNamespace cannot become %s while pool %s of NodeGroup %s exists", to.MachineNamespace, pool.Path(), pool.Provisioned.Group)
 			}
 		}
 	}

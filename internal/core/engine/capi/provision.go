@@ -1,0 +1,87 @@
+package capi
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/text"
+)
+
+const (
+	// nodeDomain has the labels and annotations that Cluster API always passes on to a Node.
+	nodeDomain = "node." + kinds.CAPI
+	zoneLabel  = "topology.kubernetes.io/zone"
+)
+
+// Pool returns the one that a valid group asks for in a zone.
+func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
+	pool, own := group.Pool(zone), group.Spec.Cloud.CAPI
+	pool.Cluster, pool.FailureDomain, pool.Bootstrap = own.Cluster, zone, own.Bootstrap
+	pool.Class.APIGroup = cmp.Or(group.Class.APIGroup, "infrastructure."+kinds.CAPI)
+	if own.Bootstrap.Name != "" {
+		pool.Bootstrap.APIGroup = cmp.Or(own.Bootstrap.APIGroup, "bootstrap."+kinds.CAPI)
+	}
+	pool.Version, pool.Capacity = withV(own.Version), capacity(pool, own.Capacity)
+	return pool
+}
+
+// withV spells a version as Cluster API's webhook stores it.
+func withV(version string) string {
+	if version == "" {
+		return ""
+	}
+	return "v" + strings.TrimPrefix(version, "v")
+}
+
+// capacity tells the autoscaler what a Node of the pool looks like. It has only the labels that Nodes really get.
+func capacity(pool fleet.PoolSpec, given map[string]string) map[string]string {
+	known := maps.Clone(pool.Node.Labels)
+	// Azure's failure domain is a number, to which its Nodes' label adds the region.
+	if pool.Zone != "" && len(validation.IsValidLabelValue(pool.Zone)) == 0 && !strings.HasPrefix(pool.Class.Kind, "Azure") {
+		known[zoneLabel] = pool.Zone
+	}
+	var labels, taints []string
+	for _, key := range slices.Sorted(maps.Keys(known)) {
+		if labelIsOnNode(key) {
+			labels = append(labels, key+"="+known[key])
+		}
+	}
+	for _, taint := range pool.Node.Taints {
+		taints = append(taints, taint.String())
+	}
+	capacity := map[string]string{"labels": strings.Join(labels, ","), "taints": strings.Join(taints, ",")}
+	maps.Copy(capacity, given)
+	maps.DeleteFunc(capacity, func(_, value string) bool { return value == "" })
+	return capacity
+}
+
+// labelIsOnNode holds for the labels that Cluster API passes on, and for those that the kubelet or the cloud sets.
+func labelIsOnNode(key string) bool {
+	wellKnown := []string{
+		"kubernetes.io/arch", "kubernetes.io/os", "node.kubernetes.io/instance-type",
+		"topology.kubernetes.io/region", zoneLabel,
+	}
+	return strings.HasPrefix(key, "node-role.kubernetes.io/") || slices.Contains(wellKnown, key) ||
+		object.UnderDomain(key, "node-restriction.kubernetes.io") || object.UnderDomain(key, nodeDomain)
+}
+
+// Gaps says which of a valid group's labels and annotations do not reach its Nodes.
+func Gaps(group nodegroup.Group) (gaps []string) {
+	gap := func(field string, entries map[string]string, reaches func(key string) bool) {
+		if lost := slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), reaches); len(lost) > 0 {
+			gaps = append(gaps, "spec.nodeTemplate."+field+": Cluster API puts "+text.Some(lost)+
+				" on the Machine and not on the Node, unless it runs with --additional-sync-machine-"+field)
+		}
+	}
+	gap("labels", group.Spec.Node.Labels, labelIsOnNode)
+	gap("annotations", group.Spec.Node.Annotations, func(key string) bool { return object.UnderDomain(key, nodeDomain) })
+	return gaps
+}

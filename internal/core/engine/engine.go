@@ -1,0 +1,76 @@
+// Package engine lists the controllers that make machines. Each has a package below this one, which holds
+// all that is particular to it: reading its objects, building a pool, and which changes replace machines.
+// It is pure.
+package engine
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
+)
+
+// Engine is what the rules ask of one of them.
+type Engine struct {
+	// ReadPool reads a pool, and Details what only status shows of it.
+	ReadPool func(*unstructured.Unstructured) fleet.Pool
+	Details  func(*unstructured.Unstructured) (fleet.Details, error)
+
+	// Pool returns the one that a valid group asks for in a zone.
+	Pool func(group nodegroup.Group, zone string) fleet.PoolSpec
+	// Gaps says which of that group's fields the engine cannot carry out as they are written.
+	Gaps func(nodegroup.Group) []string
+	// Manifest spells the pool in one API version.
+	Manifest func(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured
+	// Removals is a merge patch of a machine's spec, for the fields that an apply cannot take away.
+	Removals func(live fleet.Provisioned, wanted fleet.PoolSpec, version string) map[string]any
+
+	// Replacing returns the changes between two templates for which the engine replaces machines.
+	Replacing func(from, to fleet.Template) []fleet.TemplateChange
+	// AlsoReplacing reports whether it does so for a field that is no part of a fleet.Template.
+	AlsoReplacing func(overlay.Difference) bool
+	// DefaultReplicas is what a pool's count becomes when its field is removed.
+	DefaultReplicas func(before int64, bounds fleet.Bounds) int64
+}
+
+var engines = map[string]Engine{
+	kinds.CAPI: {
+		ReadPool: capi.ReadPool, Details: capi.Details,
+		Pool: capi.Pool, Gaps: capi.Gaps, Manifest: capi.Manifest, Removals: capi.Removals,
+		Replacing: capi.Replacing, AlsoReplacing: capi.AlsoReplacing, DefaultReplicas: capi.DefaultReplicas,
+	},
+	kinds.MCM: {
+		ReadPool: mcm.ReadPool, Details: mcm.Details,
+		Pool: mcm.Pool, Gaps: mcm.Gaps, Manifest: mcm.Manifest, Removals: mcm.Removals,
+		Replacing: mcm.Replacing, AlsoReplacing: mcm.AlsoReplacing, DefaultReplicas: mcm.DefaultReplicas,
+	},
+}
+
+// Of returns the engine of an API group. Any other group is taken for one of Cluster API's providers.
+func Of(api string) Engine {
+	if engine, listed := engines[api]; listed {
+		return engine
+	}
+	return engines[kinds.CAPI]
+}
+
+// Pools returns those that a valid group asks for, one for each zone.
+func Pools(group nodegroup.Group) (pools []fleet.PoolSpec) {
+	for _, zone := range group.PoolZones() {
+		pools = append(pools, Of(group.API()).Pool(group, zone))
+	}
+	return pools
+}
+
+// Details reads what the values leave out of a pool, a class or a NodeGroup. An error names a field that is
+// left out of the details as well.
+func Details(obj *unstructured.Unstructured) (fleet.Details, error) {
+	if api := obj.GroupVersionKind().Group; api != kinds.Deckhouse {
+		return Of(api).Details(obj)
+	}
+	return nodegroup.Details(obj)
+}

@@ -1,0 +1,108 @@
+package mcm
+
+import (
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/text"
+)
+
+const (
+	// boundsPrefix is ours, since MCM has no annotations for a pool's bounds.
+	boundsPrefix = module.Name + "/"
+	// shortestDrain is the pause between MCM's tries at an eviction, in seconds. With less time than
+	// that it makes no try, and deletes the pod.
+	shortestDrain = 20
+)
+
+// Pool returns the one that a valid group asks for in a zone.
+func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
+	pool := group.Pool(zone)
+	if pool.Drain != nil {
+		pool.Drain = ptr.To(max(*pool.Drain, shortestDrain))
+	}
+	return pool
+}
+
+// Gaps says which fields of a valid group MCM cannot carry out as they are written.
+func Gaps(group nodegroup.Group) (gaps []string) {
+	users, sharing := map[string]int{}, []string{}
+	for _, zone := range group.Zones {
+		users[group.Pool(zone).Class.Name]++
+	}
+	for _, zone := range group.Zones {
+		if users[group.Pool(zone).Class.Name] > 1 {
+			sharing = append(sharing, zone)
+		}
+	}
+	if len(sharing) > 0 {
+		gaps = append(gaps, "spec.cloudInstances.zones: in MCM the class decides the zone, and "+text.Some(sharing)+
+			" have the same class; give each its own in zoneClasses")
+	}
+	if seconds := ptr.Deref(group.Spec.Drain.Int(), 0); 0 < seconds && seconds < shortestDrain {
+		const format = "spec.nodeDrainTimeoutSecond: with %d, MCM would evict no pod, so it gets %d"
+		gaps = append(gaps, fmt.Sprintf(format, seconds, shortestDrain))
+	}
+	if !reflect.ValueOf(group.Spec.Cloud.CAPI).IsZero() {
+		gaps = append(gaps, "spec.cloudInstances.capi: MCM does nothing with this")
+	}
+	return gaps
+}
+
+type machineSpec struct {
+	Class        object.LocalRef `json:"class"`
+	DrainTimeout string          `json:"drainTimeout,omitempty"`
+	Node         struct {
+		Metadata deployment.Metadata `json:"metadata"`
+		Spec     struct {
+			Taints []fleet.Taint `json:"taints,omitempty"`
+		} `json:"spec,omitzero"`
+	} `json:"nodeTemplate"`
+}
+
+// selector is the label by which MCM replaces only one unhealthy machine of a pool at a time, and by which
+// its autoscaler finds the pool's machines.
+func selector(pool fleet.PoolSpec) map[string]string { return map[string]string{"name": pool.Name()} }
+
+// Manifest puts nothing but the selector into the template's metadata, where any change replaces the machines.
+func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured {
+	spec := deployment.NewSpec[machineSpec](pool, selector(pool))
+	machine := &spec.Template.Spec
+	machine.Class, machine.DrainTimeout = pool.Class, deployment.Duration(pool.Drain)
+	machine.Node.Metadata = deployment.Metadata{Labels: pool.Node.Labels, Annotations: pool.Node.Annotations}
+	if len(pool.Node.Taints) > 0 {
+		machine.Node.Spec.Taints = pool.Node.Taints
+	}
+	return deployment.Manifest(pool, namespace, version, boundsPrefix, spec)
+}
+
+// readProvisioned is the reverse of Manifest.
+func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Provisioned {
+	spec := deployment.Decode[deployment.Spec[machineSpec]](obj)
+	ours, node := deployment.Read(obj, pool, boundsPrefix, spec.Strategy), spec.Template.Spec.Node
+	ours.Selects, ours.Drain = spec.Selects(selector(ours.PoolSpec)), deployment.Seconds(spec.Template.Spec.DrainTimeout)
+	ours.Node = fleet.NodeTemplate{Labels: node.Metadata.Labels, Annotations: node.Metadata.Annotations, Taints: node.Spec.Taints}
+	return ours
+}
+
+// Removals is a merge patch of the machine's spec, for the fields that an apply cannot take away.
+func Removals(live fleet.Provisioned, wanted fleet.PoolSpec, _ string) map[string]any {
+	patch := map[string]any{}
+	// MCM co-owns the object around the taints, which an apply would then leave as an invalid null.
+	if len(live.Node.Taints) > 0 && len(wanted.Node.Taints) == 0 && !live.Records(wanted) {
+		patch["nodeTemplate"] = map[string]any{"spec": map[string]any{"taints": nil}}
+	}
+	// An apply does not remove a timeout that was set by hand.
+	if live.Drain != nil && wanted.Drain == nil {
+		patch["drainTimeout"] = nil
+	}
+	return patch
+}

@@ -1,0 +1,98 @@
+package provision
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+)
+
+const cloud = "spec.cloudInstances."
+
+// Difference is a field of a group that a pool does not have yet.
+type Difference struct {
+	// Field is the path in the NodeGroup.
+	Field    string
+	From, To string
+	// Rolls is set if the controller replaces every machine for it.
+	Rolls bool
+}
+
+func (d Difference) String() string {
+	if d.From == d.To {
+		return d.Field + " changes"
+	}
+	return fleet.ChangesFrom(d.Field, d.From, d.To)
+}
+
+// differences is empty if applying the wanted pool would change nothing.
+func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences []Difference) {
+	live := pool.Provisioned
+	changed, replacing := !live.Records(wanted), engine.Of(wanted.API).Replacing(live.Template, wanted.Template)
+	template := func(part fleet.TemplatePart, field string, from, to any) {
+		rolls := slices.ContainsFunc(replacing, func(c fleet.TemplateChange) bool { return c.Part == part })
+		// An apply leaves a field as it is if the group never had it, and someone else has set it.
+		if from, to := describe(from), describe(to); from != to && (changed || to != describe("")) {
+			differences = append(differences, Difference{field, from, to, rolls})
+		}
+	}
+	value := func(field string, from, to any) { template(0, field, from, to) }
+	entries := func(field string, from, to map[string]string) {
+		held := maps.Clone(from)
+		maps.DeleteFunc(held, func(key, _ string) bool { _, wanted := to[key]; return !wanted && !changed })
+		if !maps.Equal(held, to) {
+			differences = append(differences, Difference{Field: field})
+		}
+	}
+	ref := func(part fleet.TemplatePart, field string, from, to object.LocalRef) {
+		template(part, field+".name", from.Name, to.Name)
+		template(part, field+".kind", from.Kind, to.Kind)
+		template(part, field+".apiGroup", from.APIGroup, to.APIGroup)
+	}
+	ref(fleet.ClassPart, cloud+"classReference", live.Class, wanted.Class)
+	template(fleet.VersionPart, cloud+"capi.version", live.Version, wanted.Version)
+	ref(fleet.BootstrapPart, cloud+"capi.bootstrap", live.Bootstrap.LocalRef, wanted.Bootstrap.LocalRef)
+	template(fleet.BootstrapPart, cloud+"capi.bootstrap.dataSecretName",
+		live.Bootstrap.DataSecretName, wanted.Bootstrap.DataSecretName)
+	template(fleet.FailureDomainPart, "the pool's failure domain", live.FailureDomain, wanted.FailureDomain)
+	value(cloud+"minPerZone", live.Min, wanted.Min)
+	value(cloud+"maxPerZone", live.Max, wanted.Max)
+	value(cloud+"maxSurgePerZone", live.Surge, wanted.Surge)
+	value(cloud+"maxUnavailablePerZone", live.Unavailable, wanted.Unavailable)
+	value("the pool's strategy", pool.Strategy, fleet.RollingUpdate)
+	if !live.Selects {
+		differences = append(differences, Difference{Field: "the pool's selector"})
+	}
+	if from, to := describe(live.Drain), describe(wanted.Drain); from != to {
+		differences = append(differences, Difference{"spec.nodeDrainTimeoutSecond", from, to, false})
+	}
+	entries("spec.nodeTemplate.labels", live.Node.Labels, wanted.Node.Labels)
+	entries("spec.nodeTemplate.annotations", live.Node.Annotations, wanted.Node.Annotations)
+	taints := live.Node.Taints
+	// Cluster API's CRD merges taints one by one, so an apply leaves those of others.
+	if live.API == kinds.CAPI && !changed {
+		taints = slices.DeleteFunc(slices.Clone(wanted.Node.Taints), func(t fleet.Taint) bool { return !slices.Contains(live.Node.Taints, t) })
+	}
+	value("spec.nodeTemplate.taints", taints, wanted.Node.Taints)
+	if len(differences) == 0 {
+		entries(cloud+"capi.capacity", live.Capacity, wanted.Capacity)
+	}
+	if len(differences) == 0 && changed {
+		differences = append(differences, Difference{Field: "the pool's own record"})
+	}
+	return differences
+}
+
+func describe(value any) string {
+	if optional, is := value.(*int64); is && optional != nil {
+		value = *optional
+	}
+	if written := fmt.Sprint(value); !slices.Contains([]string{"", "<nil>", "[]"}, written) {
+		return written
+	}
+	return "none"
+}
