@@ -8,8 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/lint"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
 // lookBeside adds what the objects refer to, and the CRDs of it all. It returns the first
@@ -41,6 +44,14 @@ func (l *lintCommand) lookBeside(ctx context.Context, input *lint.Input) (first 
 				input.Beside, pending = append(input.Beside, found), append(pending, found)
 			}
 		}
+	}
+	if used[kinds.NodeGroup.GroupKind()] {
+		// Some edits hold a group only because of the pools that it has.
+		feeds := []facts.Feed{{Kind: kinds.MCMMachineDeployment}, {Kind: kinds.CAPIMachineDeployment}}
+		whole := func(ref object.Ref) bool { return !known[ref] }
+		pools := client.Read(ctx, apiserver.Query{Feeds: feeds, Namespace: input.MachineNamespace, Whole: whole})
+		input.Beside = append(input.Beside, pools.Objects...)
+		first = cmp.Or(first, pools.Facts.Require(feeds[0].Kind, feeds[1].Kind))
 	}
 	crds, err := client.CRDs(ctx, func(kind schema.GroupKind) bool { return used[kind] })
 	input.Beside = append(input.Beside, crds...)

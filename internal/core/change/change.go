@@ -40,8 +40,8 @@ type Write struct {
 	// SameFields says that each Apply of the object sets the same fields. While nobody else has
 	// written to it, the next is then merged into it unread, which matters for a large one.
 	SameFields bool
-	// Once says that the write need not be checked again by this process after it has succeeded.
-	Once bool
+	// Seldom says that after the write has succeeded, it is checked again only once a minute.
+	Seldom bool
 	// Blocked, if set, says why the write is not tried. It is reported as its failure.
 	Blocked error
 	// Decided is set if the write was found to be needed from facts. The object is then

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
@@ -26,8 +27,8 @@ type Engine struct {
 	Gaps func(nodegroup.Group) []string
 	// Manifest spells the pool in one API version.
 	Manifest func(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured
-	// Removals is a merge patch of a machine's spec, for the fields that an apply cannot take away.
-	Removals func(live fleet.Provisioned, wanted fleet.PoolSpec, version string) map[string]any
+	// Removals is a merge patch of the pool's spec, for the fields that an apply cannot take away.
+	Removals func(live fleet.Provisioned, wanted fleet.PoolSpec, version string) deployment.Patch
 
 	// Replacing returns the changes between two templates for which the engine replaces machines.
 	Replacing func(from, to fleet.Template) []fleet.TemplateChange

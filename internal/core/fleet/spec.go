@@ -166,6 +166,11 @@ type Provisioned struct {
 	DeletedWith string
 	// Selects is set while its selector, and the template's labels for that, are as they were written.
 	Selects bool
+	// SelectsInstead has the labels that someone has put in the place of ours, in both of those.
+	SelectsInstead []string
+	// SkipsEviction is set if someone has added a field by which its machines go without a drain.
+	// ForcesDeletion is the same for a field that cannot be removed without replacing them.
+	SkipsEviction, ForcesDeletion bool
 	// OtherTimeouts is set if someone has put more beside the drain timeout, in spec.template.spec.deletion.
 	OtherTimeouts bool
 	// Outdated is set while the controller counts machines of an earlier template.

@@ -54,3 +54,14 @@ func Skew(kubelet, controlPlane string) string {
 		return ""
 	}
 }
+
+// NewerPatch is Skew for a kubelet that is newer than the control plane within one minor version. A control
+// plane whose patch is 0 is let pass, because managed ones report that whatever they run.
+func NewerPatch(kubelet, controlPlane string) string {
+	worker, workerErr := version.ParseGeneric(kubelet)
+	plane, planeErr := version.ParseGeneric(controlPlane)
+	if workerErr != nil || planeErr != nil || plane.Patch() == 0 || !plane.LessThan(worker) {
+		return ""
+	}
+	return fmt.Sprintf("%s is newer than the control plane's %s", kubelet, controlPlane)
+}

@@ -40,6 +40,8 @@ func TestAnInvalidGroupNamesItsField(t *testing.T) {
 		cloud("capi: {version: v1.34}"):                                                 "capi.version",
 		cloud("capi: {bootstrap: null}"):                                                "capi.bootstrap: want either",
 		cloud("capi: {bootstrap: {dataSecretName: s}}"):                                 "capi.bootstrap: want either",
+		cloud("capi: {bootstrap: {kind: KubeadmConfig}}"):                               "bootstrap.kind: want a kind that ends in Template",
+		"zoneClasses: {b: large}":                                                       "zoneClasses: a NodeGroup has no such key; the nearest is spec.cloudInstances.zoneClasses",
 		cloud("capi: {capacity: {cpu: many}}"):                                          "capacity.cpu",
 		node("labels: {a: two words}"):                                                  "labels.a",
 		node("labels: {node.deckhouse.io/group: other}"):                                "can only be",

@@ -1,6 +1,7 @@
 package nodegroup
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,11 +67,24 @@ func (g *Group) noteKey(key object.Misfit) {
 	}
 }
 
+// noteMisplacedKeys finds the keys of a spec that have slipped out of it, to the top of the object.
+func (g *Group) noteMisplacedKeys(top map[string]any) {
+	for _, name := range slices.Sorted(maps.Keys(top)) {
+		if path := pathOf(name); path != "" {
+			g.Unknown = append(g.Unknown, UnknownKey{name, path, true})
+		}
+	}
+}
+
 func unknownKey(parent, name string, beside []string) UnknownKey {
-	if meant := text.Meant(name, beside); meant != "" {
+	if meant := cmp.Or(text.Meant(name, beside), pathOf(name)); meant != "" {
 		return UnknownKey{parent + name, meant, true}
 	}
-	// A line with the wrong indent puts a key one level up or down.
+	return UnknownKey{parent + name, text.Nearest(name, beside), false}
+}
+
+// pathOf says where a key of that name belongs, for a line that has the wrong indent. It is empty for any other name.
+func pathOf(name string) string {
 	for _, level := range []struct {
 		path string
 		keys []string
@@ -79,8 +93,8 @@ func unknownKey(parent, name string, beside []string) UnknownKey {
 		{cloud + "capi.", object.FieldsOf[ClusterAPI]()}, {"spec.nodeTemplate.", object.FieldsOf[fleet.NodeTemplate]()},
 	} {
 		if slices.Contains(level.keys, name) {
-			return UnknownKey{parent + name, level.path + name, true}
+			return level.path + name
 		}
 	}
-	return UnknownKey{parent + name, text.Nearest(name, beside), false}
+	return ""
 }

@@ -80,6 +80,7 @@ func (g *Group) decodeSpec(obj *unstructured.Unstructured) []error {
 			g.Reject(misfit)
 		}
 	}
+	g.noteMisplacedKeys(obj.Object)
 	for _, key := range g.Unknown {
 		faults = append(faults, key)
 	}

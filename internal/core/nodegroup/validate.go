@@ -122,6 +122,9 @@ func (g Group) validateCAPI() []error {
 		faults = append(faults, errors.New(path+"bootstrap: want either a template's kind and name, or dataSecretName"))
 	case bootstrap.DataSecretName != "":
 		faults = append(faults, check(path+"bootstrap.dataSecretName", bootstrap.DataSecretName, validation.IsDNS1123Subdomain))
+	case bootstrap.Kind != "" && !strings.HasSuffix(bootstrap.Kind, "Template"):
+		// Cluster API admits the pool, takes machines away for the rollout, and can then make none.
+		faults = append(faults, fmt.Errorf(path+"bootstrap.kind: want a kind that ends in Template, got %s", object.Describe(bootstrap.Kind)))
 	default:
 		faults = append(faults, validateRef(bootstrap.LocalRef, path+"bootstrap"))
 	}

@@ -118,7 +118,7 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, imagined map
 		}
 		if change := row(pool.Ref, pool.Cluster); moves.Removes(pool) {
 			if !group.Deleting {
-				why += "; it goes once the pools of the group's zones are Healthy"
+				why += "; it goes once the group's other pools are Healthy and have a ready machine"
 			}
 			changes = append(changes, change.with(Delete, machinesOf(pool), "%s", why)...)
 		} else if !p.current.Provisioning.Orphans[pool.Ref] {

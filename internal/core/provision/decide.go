@@ -4,6 +4,7 @@
 package provision
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -59,7 +60,7 @@ type Plan struct {
 type Moves struct {
 	// Hold says why nothing changes, if it has a health.
 	Hold fleet.Finding
-	// Clash says which pool keeps one of the group's own from being made. The others go on.
+	// Clash says which object is in the way of one of the group's pools. The others go on.
 	Clash fleet.Finding
 	// Zones has an entry for each pool that the group asks for, and may have.
 	Zones []Zone
@@ -177,7 +178,7 @@ func (s Situation) zones(group nodegroup.Group, pools inventory) (zones []Zone, 
 		if i := slices.IndexFunc(ours, func(live fleet.Pool) bool { return live.Provisioned.Zone == pool.Zone }); i >= 0 {
 			zone := compare(pool, &ours[i], pools.judged[ours[i].Ref])
 			zone.Unmarked = s.Deletes() && ours[i].Provisioned.DeletedWith != group.Identity()
-			zones = append(zones, zone)
+			zones, clash = append(zones, zone), cmp.Or(clash, pools.leftBehind(ours[i]))
 		} else if found := s.clash(pool, wanted, pools); found.Health != "" {
 			clash = found
 		} else {

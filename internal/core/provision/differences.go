@@ -67,6 +67,9 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences []Differen
 	if !live.Selects {
 		differences = append(differences, Difference{Field: "the pool's selector"})
 	}
+	if live.SkipsEviction {
+		differences = append(differences, Difference{Field: "the pool's eviction of pods"})
+	}
 	if from, to := describe(live.Drain), describe(wanted.Drain); from != to {
 		differences = append(differences, Difference{"spec.nodeDrainTimeoutSecond", from, to, false})
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -18,6 +20,7 @@ const (
 	clusterAbsent = "ClusterNotFound"
 	// poolsPending is the reason of a group whose pools are on their way to what it asks for.
 	poolsPending = "PoolsPending"
+	editedByHand = "EditedByHand"
 	// VersionSkew is the reason of a group that waits for its control plane.
 	VersionSkew = "VersionSkew"
 )
@@ -87,6 +90,14 @@ func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 			return fmt.Sprintf("spec.cloudInstances.capi.clusterName: would take pool %s from Cluster %s"+cure, pool.Name, built.Cluster)
 		case built.Version != "" && wanted.Version == "" && (inZones(pool) || !slices.ContainsFunc(ours, inZones)):
 			return versionDropped(pool.Name, built.Version)
+		}
+		// A list that has lost a comma, or has gained quotes, would exchange several zones for one.
+		for _, zone := range group.Zones {
+			parts := strings.FieldsFunc(zone, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+			if !inZones(pool) && slices.Contains(parts, pool.Provisioned.Zone) {
+				return fmt.Sprintf("spec.cloudInstances.zones: %q is one name, and pool %s is in zone %s; "+
+					"give each zone an item of its own", zone, pool.Name, pool.Provisioned.Zone)
+			}
 		}
 	}
 	return ""

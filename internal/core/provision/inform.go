@@ -72,11 +72,11 @@ func (m Moves) finding(group nodegroup.Group) fleet.Finding {
 	}
 }
 
-// Refusal returns what the group's status says of a write that failed for its present spec, or nothing.
+// Refusal returns what the group's status says of a request that was refused for its present spec, or nothing.
 // Only the operator can see such a failure, so all verdicts take it from there.
 func Refusal(group nodegroup.Group) nodegroup.Status {
 	said := group.Status
-	if said.ObservedGeneration != group.Generation || said.Reason != writeFailed && said.Reason != taintsRefused {
+	if said.ObservedGeneration != group.Generation || !isRefusal(said.Reason) {
 		return nodegroup.Status{}
 	}
 	return nodegroup.Status{Reason: said.Reason, Error: said.Error}
@@ -91,7 +91,6 @@ func (p Plan) gaps(group nodegroup.Group) (gaps []string) {
 	if moves.Wait != "" {
 		gaps = append(gaps, "spec.cloudInstances.zones: "+moves.Wait)
 	}
-	gaps = append(gaps, p.unchecked(moves)...)
 	if len(group.Unread) > 0 {
 		gaps = append(gaps, text.Some(group.Unread)+": node-manager does nothing with this")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -18,7 +19,9 @@ type inventory struct {
 	judged map[object.Ref]fleet.PoolStatus
 	// labelled has what each pool's selector would find, whether or not the pool exists.
 	labelled map[object.Ref]machines
-	clusters map[string]fleet.Cluster
+	// unselected has, for a pool, a MachineSet with machines that it owns and that lacks its label.
+	unselected map[object.Ref]fleet.MachineSet
+	clusters   map[string]fleet.Cluster
 	// controlPlanes has the oldest version among each Cluster's control plane machines.
 	controlPlanes map[string]string
 }
@@ -35,7 +38,8 @@ func (s Situation) index() inventory {
 	i := inventory{
 		ours: map[string][]fleet.Pool{}, theirs: map[string][]fleet.Pool{}, taken: map[object.Ref]fleet.Pool{},
 		judged: map[object.Ref]fleet.PoolStatus{}, labelled: map[object.Ref]machines{},
-		clusters: map[string]fleet.Cluster{}, controlPlanes: map[string]string{},
+		unselected: map[object.Ref]fleet.MachineSet{},
+		clusters:   map[string]fleet.Cluster{}, controlPlanes: map[string]string{},
 	}
 	for _, pool := range s.Pools {
 		if pool.Provisioned != nil {
@@ -78,6 +82,9 @@ func (i inventory) addMachines(s Situation) {
 	}
 	for _, set := range s.Sets {
 		add(set.Ref, set.PoolLabel, machines{inSets: set.Replicas})
+		if set.Replicas > 0 && set.Owner != set.PoolLabel {
+			i.unselected[object.Ref{Group: set.Group, Kind: fleet.MachineDeployment, Namespace: set.Namespace, Name: set.Owner}] = set
+		}
 	}
 }
 
@@ -103,6 +110,19 @@ func (s Situation) clash(pool fleet.PoolSpec, wanted []fleet.PoolSpec, pools inv
 			"remove its label node-group", theirs.Ref)
 	}
 	return fleet.Finding{}
+}
+
+// leftBehind names the machines that a selector which was changed by hand has left outside a pool's counts.
+func (i inventory) leftBehind(pool fleet.Pool) fleet.Finding {
+	set, is := i.unselected[pool.Ref]
+	if !is || !pool.Provisioned.Selects || pool.Group != kinds.MCM {
+		return fleet.Finding{}
+	}
+	return fleet.Finding{
+		Verdict: fleet.Verdict{Health: fleet.Failed, Reason: editedByHand, Rule: "one of its pools has machines that it does not select"},
+		Cause: object.Cause{Message: fmt.Sprintf("%s has %d machines that pool %s no longer selects; "+
+			"delete that set, which deletes those machines", set.Ref, set.Replicas, pool.Name)},
+	}
 }
 
 func foreign(format string, pool object.Ref) fleet.Finding {

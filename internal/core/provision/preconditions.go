@@ -2,7 +2,6 @@ package provision
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,19 +60,40 @@ func (s Situation) holdOfChange(moves Moves, pools inventory) fleet.Finding {
 func (s Situation) holdOfTemplates(zone Zone) fleet.Finding {
 	for _, ref := range zone.Wanted.Templates(s.Namespace) {
 		if s.Referents[ref].Presence == fleet.Missing {
-			return holdFor(fleet.Failed, "TemplateMissing", "%s %s does not exist, or is being deleted; the group goes on once it is there", ref.Kind, ref.Path())
+			return holdFor(fleet.Failed, "TemplateMissing",
+				"%s does not exist, or is being deleted; the group goes on once it is there", ref)
+		}
+		if hold := s.holdOfRights(ref); hold.Health != "" && zone.Rolls() {
+			return hold
 		}
 	}
 	return fleet.Finding{}
 }
 
 func (s Situation) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
-	cluster := pools.clusters[zone.Wanted.Cluster]
+	cluster, wanted := pools.clusters[zone.Wanted.Cluster], zone.Wanted.Version
 	running := cmp.Or(s.Referents[cluster.ControlPlaneRef].Version, pools.controlPlanes[cluster.Name], cluster.Version)
-	if skew := fleet.Skew(zone.Wanted.Version, running); skew != "" {
-		return holdFor(fleet.Failed, VersionSkew, "spec.cloudInstances.capi.version: %s; the group is held until Cluster %s can take that version", skew, cluster.Path())
+	skew := fleet.Skew(wanted, running)
+	if upgrades := zone.Live != nil && zone.Live.Version != wanted; upgrades && running == "" {
+		return s.holdOfRights(cluster.ControlPlaneRef)
+	} else if upgrades {
+		skew = cmp.Or(skew, fleet.NewerPatch(wanted, running))
 	}
-	return fleet.Finding{}
+	if skew == "" {
+		return fleet.Finding{}
+	}
+	return holdFor(fleet.Failed, VersionSkew,
+		"spec.cloudInstances.capi.version: %s; the group is held until Cluster %s can take that version", skew, cluster.Path())
+}
+
+// holdOfRights keeps machines from being replaced on a change that could not be checked. Only the operator's own
+// rights count, and not those of someone who runs a command.
+func (s Situation) holdOfRights(ref object.Ref) fleet.Finding {
+	if s.Home == "" || s.Referents[ref].Presence != fleet.Forbidden {
+		return fleet.Finding{}
+	}
+	return holdFor(fleet.Failed, rightMissing, "the operator may not get %s, and replaces no machine without checking that; "+
+		"run node-manager install or helm upgrade, or grant it in the chart's extraRules", ref)
 }
 
 // holdOfMachines keeps a repair of the pool from costing machines that the group did not ask to replace.
@@ -86,23 +106,16 @@ func (s Situation) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
 		return holdFor(fleet.Failed, misconfigured, "%s", versionDropped(zone.Wanted.Name(), labelled.version))
 	case live == nil:
 		return fleet.Finding{}
+	case live.Provisioned.ForcesDeletion:
+		return holdFor(fleet.Failed, editedByHand, "pool %s has the label force-deletion in spec.template.metadata, so no pod "+
+			"would be evicted; take it off its Machines, and then off the pool, which replaces those machines", live.Name)
 	case live.Manual && zone.rollingOut && !zone.Rolls():
-		return holdFor(fleet.Failed, "EditedByHand", "pool %s has the strategy %s and outdated machines; "+
+		return holdFor(fleet.Failed, editedByHand, "pool %s has the strategy %s and outdated machines; "+
 			"set its strategy back to RollingUpdate, which replaces those machines", live.Name, live.Strategy)
 	case live.Group == kinds.MCM && !live.Provisioned.Selects && labelled.count() == 0 && len(pools.judged[live.Ref].MachinesByState) > 0:
-		return holdFor(fleet.Failed, "EditedByHand", "no machine of pool %[1]s has the label name=%[1]s; "+
+		return holdFor(fleet.Failed, editedByHand, "no machine of pool %[1]s has the label name=%[1]s; "+
 			"put that label back into spec.template.metadata.labels, which replaces those machines", live.Name)
 	default:
 		return fleet.Finding{}
 	}
-}
-
-// unchecked says what the operator may not read, and so goes on without.
-func (s Situation) unchecked(moves Moves) (gaps []string) {
-	for _, ref := range moves.Needs {
-		if s.Referents[ref].Presence == fleet.Forbidden {
-			gaps = append(gaps, fmt.Sprintf("%s may not be read, so it is not checked before a change; run node-manager install, or under Helm, helm upgrade", ref))
-		}
-	}
-	return gaps
 }

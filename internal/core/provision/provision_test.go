@@ -104,6 +104,8 @@ func TestWhatIsWritten(t *testing.T) {
 	}
 	nameless := fixture.With(fixture.MachineSet("s", fleet.PoolSpec{Group: "web", Zone: "a"}.Name()), "") + fixture.Machine("m", "s", "Running")
 	const relabelled = "spec: {selector: {matchLabels: {name: null, pool: a}}, template: {metadata: {labels: {name: null, pool: a}}}}"
+	unselected := fixture.Object(fixture.MCM, "MachineSet", fixture.Namespace, "stray", "status: {replicas: 2}")
+	unselected = fixture.With(unselected, "metadata: {ownerReferences: [{kind: MachineDeployment, name: "+fleet.PoolSpec{Group: "web", Zone: "a"}.Name()+"}]}")
 	stranger := fixture.InGroup(fixture.MCMPool("theirs", 1, 1), "web")
 	for name, test := range map[string]struct{ objects, writes, says string }{
 		"a new group":                    {fixture.MCMGroup("web"), "finalizers 1, create a, create b", ""},
@@ -123,7 +125,8 @@ func TestWhatIsWritten(t *testing.T) {
 		"a timeout set by hand":         {mcm + built(mcm, "spec: {template: {spec: {drainTimeout: 0s}}}"), "amend a", ""},
 		"a taint that was removed":      {mcm + built(fixture.With(mcm, taint)), "amend a, amend b", ""},
 		"a taint of someone else's":     {mcm + built(mcm, "spec: {template: {spec: {nodeTemplate: {spec: {taints: [{key: a, effect: NoSchedule}]}}}}}"), "", ""},
-		"a selector set by hand":        {mcm + built(mcm, relabelled) + nameless + survivors(1), "apply a", ""},
+		"a label added to the selector": {mcm + built(mcm, "spec: {selector: {matchLabels: {pool: a}}, template: {metadata: {labels: {pool: a}}}}"), "apply a", ""},
+		"a selector set by hand":        {mcm + built(mcm, relabelled) + nameless + survivors(1), "amend a", ""},
 		"a selector set long ago":       {mcm + built(mcm, relabelled) + nameless, "", "which replaces those machines"},
 		"a rollout stopped by hand":     {capi + cluster + built(capi, "{spec: {rollout: {strategy: {type: OnDelete}}}, status: {upToDateReplicas: 1}}"), "", "which replaces those machines"},
 		"a pool that was lost":          {onlyA + survivors(2), "restore a 2", ""},
@@ -131,31 +134,34 @@ func TestWhatIsWritten(t *testing.T) {
 		"a misspelled key":              {fixture.Cloud(mcm, "zoneClasses: null, zoneClass: {b: small-b}") + built(mcm), "", "the nearest is zoneClasses"},
 		"a version that is dropped":     {fixture.Cloud(capi, "capi: {version: null}") + cluster + built(capi), "", "capi.version: is missing"},
 
-		"a zone that is exchanged":      {swapped + built(mcm), "create c", "is deleted once pool web-c-"},
-		"a zone beside a sick one":      {onlyA + built(mcm, "status: {readyReplicas: 1}"), "", "is deleted once pool web-a-"},
-		"a zone beside an empty one":    {fromZero + built(fixture.Cloud(mcm, "minPerZone: 0"), empty), "", "another zone has a ready machine"},
-		"a zone that was orphaned":      {onlyA + built(mcm, "", unmarked), "", ""},
-		"a zone of an earlier group":    {onlyA + built(mcm, "", "metadata: {annotations: {"+fleet.DeletedWithAnnotation+": other}}"), "unmark b", ""},
-		"a group that is deleted alone": {fixture.With(fixture.With(mcm, gone), "metadata: {finalizers: [orphan, "+provision.Finalizer+"]}") + built(mcm), "unmark a, unmark b", ""},
-		"a zone that is gone":           {onlyA + built(mcm), "delete b", ""},
-		"a group that is deleted":       {fixture.With(mcm, gone) + built(mcm), "delete a, delete b", ""},
-		"its pools have gone":           {fixture.With(mcm, gone), "finalizers 0", ""},
-		"a group that is absent":        {built(mcm), "unmark a, unmark b", ""},
-		"the CRD is deleted":            {fixture.With(crd, gone) + fixture.With(mcm, gone) + built(mcm), "finalizers 0, unmark a, unmark b", ""},
-		"the zones are left out":        {fixture.Cloud(mcm, "zones: null, zoneClasses: null") + built(mcm), "create " + fleet.PoolSpec{Group: "web"}.Name()[4:5] + ", unmark a, unmark b", ""},
-		"the group is now static":       {fixture.With(mcm, "spec: {nodeType: Static}") + built(mcm), "unmark a, unmark b", ""},
-		"an invalid group":              {fixture.Cloud(onlyA, "minPerZone: 9") + built(mcm), "", "minPerZone"},
-		"an unreadable group":           {fixture.With(onlyA, "spec: {nodeType: 5}") + built(mcm), "", "spec.nodeType"},
-		"another engine":                {capi + cluster + built(mcm), "", "would change the engine"},
-		"another Cluster":               {fixture.Cloud(capi, "capi: {clusterName: other}") + cluster + built(capi), "", "from Cluster main"},
-		"no Cluster":                    {capi, "", "does not exist"},
-		"a paused Cluster":              {fixture.With(capi, gone) + fixture.With(cluster, "spec: {paused: true}") + built(capi), "", "is paused"},
-		"a Cluster that is deleted":     {capi + fixture.With(cluster, gone), "", "being deleted"},
-		"pools in another namespace":    {mcm + built(mcm, "metadata: {namespace: old}", "metadata: {namespace: old}"), "", "not in machineNamespace"},
-		"a pool without the mark":       {fixture.Cloud(mcm, "maxPerZone: 4") + built(mcm, "metadata: {labels: {app.kubernetes.io/managed-by: null}}"), "apply b", "until you put back the label app.kubernetes.io/managed-by=node-manager"},
-		"a stranger with the label":     {mcm + stranger, "", "no pool is added beside it"},
-		"a zone swapped beside it":      {fixture.Cloud(onlyA, "zones: [a, c]") + built(mcm) + stranger, "", "no pool is added beside it"},
-		"the CRD is Deckhouse's":        {fixture.With(crd, "metadata: {labels: {heritage: deckhouse}}") + mcm, "blocked", "heritage: deckhouse"},
+		"a zone that is exchanged":           {swapped + built(mcm), "create c", "is deleted once pool web-c-"},
+		"a zone beside a sick one":           {onlyA + built(mcm, "status: {readyReplicas: 1}"), "", "is deleted once pool web-a-"},
+		"a zone beside an empty one":         {fromZero + built(fixture.Cloud(mcm, "minPerZone: 0"), empty), "", "another zone has a ready machine"},
+		"a lost comma":                       {fixture.Cloud(onlyA, "zones: [a b]") + built(mcm), "", "give each zone an item of its own"},
+		"machines that would not be drained": {fixture.Cloud(mcm, "classReference: {name: next}") + built(mcm, `spec: {template: {metadata: {labels: {force-deletion: "True"}}}}`), "", "no pod would be evicted"},
+		"a set that is no longer selected":   {mcm + built(mcm) + unselected, "", "has 2 machines that pool web-a-"},
+		"a zone that was orphaned":           {onlyA + built(mcm, "", unmarked), "", ""},
+		"a zone of an earlier group":         {onlyA + built(mcm, "", "metadata: {annotations: {"+fleet.DeletedWithAnnotation+": other}}"), "unmark b", ""},
+		"a group that is deleted alone":      {fixture.With(fixture.With(mcm, gone), "metadata: {finalizers: [orphan, "+provision.Finalizer+"]}") + built(mcm), "unmark a, unmark b", ""},
+		"a zone that is gone":                {onlyA + built(mcm), "delete b", ""},
+		"a group that is deleted":            {fixture.With(mcm, gone) + built(mcm), "delete a, delete b", ""},
+		"its pools have gone":                {fixture.With(mcm, gone), "finalizers 0", ""},
+		"a group that is absent":             {built(mcm), "unmark a, unmark b", ""},
+		"the CRD is deleted":                 {fixture.With(crd, gone) + fixture.With(mcm, gone) + built(mcm), "finalizers 0, unmark a, unmark b", ""},
+		"the zones are left out":             {fixture.Cloud(mcm, "zones: null, zoneClasses: null") + built(mcm), "create " + fleet.PoolSpec{Group: "web"}.Name()[4:5] + ", unmark a, unmark b", ""},
+		"the group is now static":            {fixture.With(mcm, "spec: {nodeType: Static}") + built(mcm), "unmark a, unmark b", ""},
+		"an invalid group":                   {fixture.Cloud(onlyA, "minPerZone: 9") + built(mcm), "", "minPerZone"},
+		"an unreadable group":                {fixture.With(onlyA, "spec: {nodeType: 5}") + built(mcm), "", "spec.nodeType"},
+		"another engine":                     {capi + cluster + built(mcm), "", "would change the engine"},
+		"another Cluster":                    {fixture.Cloud(capi, "capi: {clusterName: other}") + cluster + built(capi), "", "from Cluster main"},
+		"no Cluster":                         {capi, "", "does not exist"},
+		"a paused Cluster":                   {fixture.With(capi, gone) + fixture.With(cluster, "spec: {paused: true}") + built(capi), "", "is paused"},
+		"a Cluster that is deleted":          {capi + fixture.With(cluster, gone), "", "being deleted"},
+		"pools in another namespace":         {mcm + built(mcm, "metadata: {namespace: old}", "metadata: {namespace: old}"), "", "not in machineNamespace"},
+		"a pool without the mark":            {fixture.Cloud(mcm, "maxPerZone: 4") + built(mcm, "metadata: {labels: {app.kubernetes.io/managed-by: null}}"), "apply b", "until you put back the label app.kubernetes.io/managed-by=node-manager"},
+		"a stranger with the label":          {mcm + stranger, "", "no pool is added beside it"},
+		"a zone swapped beside it":           {fixture.Cloud(onlyA, "zones: [a, c]") + built(mcm) + stranger, "", "no pool is added beside it"},
+		"the CRD is Deckhouse's":             {fixture.With(crd, "metadata: {labels: {heritage: deckhouse}}") + mcm, "blocked", "heritage: deckhouse"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
@@ -258,7 +264,7 @@ func TestAChangeWaitsForItsTemplatesAndItsControlPlane(t *testing.T) {
 		"no class":                {"CloudMachineTemplate", fleet.Referent{Presence: fleet.Missing}, "", "next does not exist"},
 		"no bootstrap template":   {"BootTemplate", fleet.Referent{Presence: fleet.Missing}, "", "workers does not exist"},
 		"a read that fails":       {"BootTemplate", fleet.Referent{Record: object.Record{Problem: "timeout"}}, "", "timeout"},
-		"a right that is lacking": {"BootTemplate", fleet.Referent{Presence: fleet.Forbidden}, "scale a 1, scale b 1", "may not be read"},
+		"a right that is lacking": {"BootTemplate", fleet.Referent{Presence: fleet.Forbidden}, "", "may not get BootTemplate"},
 		"an older control plane":  {"Plane", fleet.Referent{Version: "v1.33.9"}, "", "newer than"},
 		"one three minors ahead":  {"Plane", fleet.Referent{Version: "v1.37.0"}, "scale a 1, scale b 1", ""},
 		"one four minors ahead":   {"Plane", fleet.Referent{Version: "v1.38.0"}, "", "more than 3"},
@@ -272,6 +278,27 @@ func TestAChangeWaitsForItsTemplatesAndItsControlPlane(t *testing.T) {
 	known, settings := read("Delete", objects)
 	NewWithT(t).Expect(derive.From(known.WithReferents(nil), settings).Provisioning.Writes()).To(BeEmpty(), "before the answers have come")
 	NewWithT(t).Expect(outcome("Delete", capi+withPlane+built(capi)).Provisioning.Needs()).To(BeEmpty(), "with nothing to change")
+}
+
+func TestAnUpgradeWaitsForAControlPlaneThatItCanCheck(t *testing.T) {
+	withPlane := fixture.With(cluster, "spec: {controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: Plane, name: main}}")
+	upgraded, relabelled := fixture.Cloud(capi, "capi: {version: v1.34.5}"), fixture.With(capi, "spec: {nodeTemplate: {labels: {a: b}}}")
+	for _, test := range []struct {
+		group string
+		plane fleet.Referent
+		held  string
+	}{
+		{upgraded, fleet.Referent{Version: "v1.34.5"}, ""},
+		{upgraded, fleet.Referent{Version: "v1.34.0"}, ""},
+		{upgraded, fleet.Referent{Version: "v1.34.4"}, "VersionSkew"},
+		{upgraded, fleet.Referent{Presence: fleet.Forbidden}, "RightMissing"},
+		{relabelled, fleet.Referent{Presence: fleet.Forbidden}, ""},
+	} {
+		plan := answering("Orphan", test.group+withPlane+built(capi), func(ref object.Ref) fleet.Referent {
+			return map[string]fleet.Referent{"Plane": test.plane}[ref.Kind]
+		}).Provisioning
+		NewWithT(t).Expect(plan.Moves["web"].Hold.Reason).To(Equal(test.held), "%+v", test.plane)
+	}
 }
 
 func TestADeletedGroupTakesItsPoolsUnlessItsDependentWasOrphaned(t *testing.T) {

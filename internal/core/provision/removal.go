@@ -55,7 +55,7 @@ func (p Plan) keepDependent(group nodegroup.Group, wantsFinalizer bool) []change
 		owner := p.versioned(group.Ref).Object()
 		secret.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: owner.GetAPIVersion(), Kind: group.Kind, Name: group.Name, UID: types.UID(group.UID)}})
 		marking := slices.ContainsFunc(p.Moves[group.Name].Zones, func(zone Zone) bool { return zone.Unmarked })
-		return []change.Write{{Action: change.Create, Object: secret, Once: !marking}}
+		return []change.Write{{Action: change.Create, Object: secret, Seldom: !marking}}
 	case !wantsFinalizer && group.Deleting && !p.Definition.Deleting && slices.Contains(group.Finalizers, Finalizer):
 		return []change.Write{{Action: change.Delete, Object: secret}}
 	default:

@@ -19,8 +19,12 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
-// The reasons of a group whose pools the API server does not take.
-const writeFailed, taintsRefused = "WriteFailed", "TaintsRefused"
+// The reasons of a group for which the API server refuses one of the operator's requests.
+const writeFailed, taintsRefused, rightMissing = "WriteFailed", "TaintsRefused", "RightMissing"
+
+func isRefusal(reason string) bool {
+	return reason == writeFailed || reason == taintsRefused || reason == rightMissing
+}
 
 // Reports has a write for each group whose status is out of date. With provisioning off
 // that takes back what we wrote: nothing would keep its Healthy true. failing has the
@@ -102,7 +106,7 @@ func (p Plan) report(group nodegroup.Group, status fleet.GroupStatus, pools []fl
 	switch {
 	case failure.Reason != "":
 		report.Health, report.Reason = failure.Health, failure.Reason
-	case status.Reason == writeFailed || status.Reason == taintsRefused:
+	case isRefusal(status.Reason):
 		report.Error = status.Message
 	case moves.Hold.Reason == kindUnavailable && !report.Health.Alarming():
 		report.Health, report.Reason = fleet.Unknown, kindUnavailable

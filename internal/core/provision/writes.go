@@ -105,7 +105,7 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 		return []change.Write{p.mark(group, *live)}
 	case len(removals) > 0:
 		obj := p.address(live.Ref, live.Provisioned.UID)
-		obj.Object["spec"] = map[string]any{"template": map[string]any{"spec": removals}}
+		obj.Object["spec"] = map[string]any(removals)
 		return []change.Write{decided(change.Amend, obj, p.unchanged(group), p.stillOurs(*live, false))}
 	case len(zone.Differences) > 0:
 		return []change.Write{decided(change.Apply, p.manifest(zone), p.unchanged(group), p.stillOurs(*live, false))}

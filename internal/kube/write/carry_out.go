@@ -14,9 +14,6 @@ import (
 // follow carries out a write with what is known from the one before.
 func (e *Executor) follow(ctx context.Context, w change.Write, last attempt, reads *sharedReads) (version string, wrote bool, err error) {
 	if last.Action == w.Action && (last.Object == w.Object || reflect.DeepEqual(last.Object, w.Object)) {
-		if w.Once && last.version != "" {
-			return last.version, false, nil
-		}
 		return e.carryOut(ctx, w, last.version, reads)
 	}
 	if last.SameFields && w.SameFields && last.version != "" {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,6 +38,7 @@ type attempt struct {
 	// version is the resource version at which the object was as wanted.
 	version string
 	err     error
+	at      time.Time
 }
 
 type declaration struct {
@@ -141,6 +143,9 @@ func (e *Executor) Sync(ctx context.Context, owner string, writes ...change.Writ
 }
 
 func (e *Executor) attempt(ctx context.Context, w change.Write, last attempt, reads *sharedReads) attempt {
+	if w.Seldom && last.Action == w.Action && last.version != "" && time.Since(last.at) < time.Minute {
+		return last
+	}
 	version, wrote, err := e.follow(ctx, w, last, reads)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		version, wrote, err = e.carryOut(ctx, w, "", reads)
@@ -162,5 +167,5 @@ func (e *Executor) attempt(ctx context.Context, w change.Write, last attempt, re
 	case wrote:
 		e.logger.Info("Wrote an object", about...)
 	}
-	return attempt{Write: w, version: version, err: err}
+	return attempt{Write: w, version: version, err: err, at: time.Now()}
 }

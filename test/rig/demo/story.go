@@ -37,7 +37,7 @@ func (d demo) tell() error {
 	unhealthy := []string{"--unhealthy"}
 	for _, s := range []scene{
 		{"The operator runs. It makes MCM pools of a NodeGroup with two zones. A Cluster API pool is created by hand.", func() error {
-			return d.Apply(d.ctx, general+rig.MachineClass("small")+rig.MachineClass("small-b")+rig.Cluster("shop", "prod", rig.Version)+web.Manifests())
+			return d.Apply(d.ctx, general+rig.MachineClass("small")+rig.MachineClass("small-b")+rig.MachineClass("large")+rig.Cluster("shop", "prod", rig.Version)+web.Manifests())
 		}, nil, `web-\S+.*: Booting`},
 		{"Their nodes join.", func() error {
 			return errors.Join(d.kubectl("wait", "ng/general", "--for=condition=Ready", "--timeout=3m"), d.kubectl("get", "ng"))

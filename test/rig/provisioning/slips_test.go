@@ -82,7 +82,7 @@ func aMissingClassHoldsTheBoundsToo(s story, engine string) {
 
 func aMissingBootstrapTemplateHolds(s story, engine string) {
 	g := s.newGroup("boot", engine, cloud("capi: {bootstrap: {name: wrokers}}"))
-	g.Eventually(g.read("status.error")).Should(MatchRegexp(`SimConfigTemplate \S+wrokers does not exist`))
+	g.Eventually(g.read("status.error")).Should(MatchRegexp(`SimConfigTemplate\S* \S+wrokers does not exist`))
 	g.Expect(g.pool(g.name, "a")).To(BeEmpty())
 	g.edit(cloud("capi: {bootstrap: {name: workers}}"))
 	g.ready()
@@ -102,6 +102,8 @@ func aDroppedVersionHolds(s story, engine string) {
 	machines := g.now()
 	g.edit(cloud("capi: {version: null}"))
 	g.Eventually(g.read("status.error")).Should(ContainSubstring("capi.version: is missing"))
+	lint := product.Run(g.ctx, "lint", "-f", g.file(g.manifest), "--kubeconfig", product.Kubeconfig)
+	g.Expect(lint.Stdout).To(ContainSubstring("error [group-spec]: is missing, and pool "))
 	g.keeps(machines)
 }
 
@@ -143,10 +145,14 @@ func theStrategyIsPutBack(s story, engine string) {
 	g := s.newGroup("strategy", engine, cloud("zones: [a]")).ready()
 	machines, before := g.now(), g.readPool("a", "spec")()
 	for _, patch := range map[string][]string{
-		"mcm": {`{"strategy": {"type": "Recreate"}}`, `{"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}`, `{"template": {"spec": {"drainTimeout": "0s"}}}`},
+		"mcm": {
+			`{"strategy": {"type": "Recreate"}}`, `{"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}`,
+			`{"template": {"spec": {"drainTimeout": "0s"}}}`, `{"template": {"spec": {"maxEvictRetries": 0}}}`,
+		},
 		"capi": {
 			`{"rollout": {"strategy": {"type": "OnDelete"}}}`, `{"rollout": {"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}}`,
 			`{"template": {"spec": {"deletion": {"nodeDrainTimeoutSeconds": 1}}}}`,
+			`{"template": {"metadata": {"annotations": {"machine.cluster.x-k8s.io/exclude-node-draining": "true"}}}}`,
 		},
 	}[engine] {
 		g.patchPool("a", `{"spec": `+patch+`}`)
@@ -161,6 +167,18 @@ func theLabelNameIsPutBack(s story, engine string) {
 	g.patchPool("a", `{"spec": {"template": {"metadata": {"labels": {"name": null}}}}}`)
 	g.Eventually(g.readPool("a", "spec.[selector,template.metadata.labels]")).Should(MatchJSON(before))
 	g.keeps(machines)
+
+	// MCM may make a set for the other selector before that is put back. The group then names that set.
+	const other = `{"name": null, "x": "y"}`
+	g.patchPool("a", `{"spec": {"selector": {"matchLabels": `+other+`}, "template": {"metadata": {"labels": `+other+`}}}}`)
+	g.Eventually(g.readPool("a", "spec.[selector,template.metadata.labels]")).Should(MatchJSON(before))
+	sets := "machinesets." + rig.MCM.Group
+	g.Consistently(g.now).Should(HaveKeyWithValue(ContainSubstring(g.name), ContainElements(slices.Collect(maps.Values(machines))[0])))
+	if strings.ContainsAny(g.kubectl("get", sets, "-l", "x=y", "-o", "jsonpath={.items[*].spec.replicas}"), "123") {
+		g.Eventually(g.read("status.error")).Should(ContainSubstring("no longer selects"))
+	}
+	g.kubectl("delete", sets, "-l", "x=y")
+	g.ready().keeps(machines)
 }
 
 func aLostMarkIsNamed(s story, engine string) {
@@ -175,6 +193,23 @@ func aLostMarkIsNamed(s story, engine string) {
 		g.Eventually(g.read("status.health")).Should(Equal("Healthy"))
 	}
 	g.keeps(machines)
+}
+
+func TestNoMachineIsReplacedOnAChangeThatCannotBeChecked(t *testing.T) {
+	s := newStory(t)
+	s.operate("Orphan")
+	s.clearAfterwards()
+	g := s.newGroup("blind", "capi", cloud("zones: [a], maxUnavailablePerZone: 1")).ready()
+	machines := g.now()
+	role := s.kubectl("get", "role", rig.Home, "-o", "json")
+	s.kubectl("replace", "-f", s.file(strings.ReplaceAll(role, "simmachinetemplates", "others")))
+	g.edit(cloud("classReference: {name: large}"))
+	g.Eventually(g.read("status.error")).Should(ContainSubstring("may not get SimMachineTemplate"))
+	g.Expect(product.Run(s.ctx, "status", g.name).Stdout).To(ContainSubstring("Failed (RightMissing)"))
+	g.keeps(machines)
+
+	s.Expect(product.Run(s.ctx, "install", "--reuse-values").Err()).To(Succeed())
+	g.Expect(rig.Replaced(machines, g.ready().now())).To(HaveLen(1))
 }
 
 func TestAGroupIsHeldWhileClusterAPIRefusesItsTaints(t *testing.T) {

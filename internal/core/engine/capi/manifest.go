@@ -19,6 +19,8 @@ const (
 
 	boundsPrefix   = kinds.CAPI + "/cluster-api-autoscaler-node-group-"
 	capacityPrefix = "capacity.cluster-autoscaler.kubernetes.io/"
+
+	skipDrainAnnotation = "machine." + kinds.CAPI + "/exclude-node-draining"
 )
 
 // deploymentSpec has the fields of both API versions. Each version leaves the other's empty, since a field
@@ -106,6 +108,7 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	ours.Selects = spec.Selects(selector(ours.PoolSpec))
 	ours.Drain = cmp.Or(deployment.Seconds(machine.NodeDrainTimeout), machine.Deletion.Drain)
 	ours.OtherTimeouts = machine.Deletion.VolumeDetach != nil || machine.Deletion.NodeDeletion != nil
+	_, ours.SkipsEviction = metadata.Annotations[skipDrainAnnotation]
 	ours.Node.Labels, ours.Node.Annotations = metadata.Labels, metadata.Annotations
 	maps.DeleteFunc(ours.Node.Labels, func(key, _ string) bool { return key == clusterLabel || key == deploymentLabel })
 	for _, each := range machine.Taints {
@@ -120,17 +123,21 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	return ours
 }
 
-// Removals is a merge patch of the machine's spec for a drain timeout that was set by hand, which an apply leaves.
-func Removals(live fleet.Provisioned, wanted fleet.PoolSpec, version string) map[string]any {
+// Removals is a merge patch for the fields that an apply cannot take away, since others own them.
+func Removals(live fleet.Provisioned, wanted fleet.PoolSpec, version string) deployment.Patch {
+	patch := deployment.Patch{}
 	switch {
 	case live.Drain == nil || wanted.Drain != nil:
-		return nil
 	case version == "v1beta1":
-		return map[string]any{"nodeDrainTimeout": nil}
+		patch.Set(nil, "template", "spec", "nodeDrainTimeout")
 	case live.OtherTimeouts:
-		return map[string]any{"deletion": map[string]any{"nodeDrainTimeoutSeconds": nil}}
+		patch.Set(nil, "template", "spec", "deletion", "nodeDrainTimeoutSeconds")
 	default:
 		// The CRD refuses an empty object here.
-		return map[string]any{"deletion": nil}
+		patch.Set(nil, "template", "spec", "deletion")
 	}
+	if live.SkipsEviction {
+		patch.Set(nil, "template", "metadata", "annotations", skipDrainAnnotation)
+	}
+	return patch
 }

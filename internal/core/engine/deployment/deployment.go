@@ -118,3 +118,12 @@ func Seconds(written string) *int64 {
 	}
 	return ptr.To(int64(duration / time.Second))
 }
+
+// Patch is a merge patch of a MachineDeployment's spec.
+type Patch map[string]any
+
+// Set sets the field at a path, or removes it if the value is nil.
+func (p Patch) Set(value any, path ...string) {
+	// This fails only where the path leads through a field that has a value, which no caller's does.
+	_ = unstructured.SetNestedField(p, value, path...)
+}

@@ -2,7 +2,10 @@ package mcm
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -58,9 +61,10 @@ func Gaps(group nodegroup.Group) (gaps []string) {
 }
 
 type machineSpec struct {
-	Class        object.LocalRef `json:"class"`
-	DrainTimeout string          `json:"drainTimeout,omitempty"`
-	Node         struct {
+	Class           object.LocalRef `json:"class"`
+	DrainTimeout    string          `json:"drainTimeout,omitempty"`
+	EvictionRetries *int64          `json:"maxEvictRetries,omitempty"`
+	Node            struct {
 		Metadata deployment.Metadata `json:"metadata"`
 		Spec     struct {
 			Taints []fleet.Taint `json:"taints,omitempty"`
@@ -90,19 +94,33 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	ours, node := deployment.Read(obj, pool, boundsPrefix, spec.Strategy), spec.Template.Spec.Node
 	ours.Selects, ours.Drain = spec.Selects(selector(ours.PoolSpec)), deployment.Seconds(spec.Template.Spec.DrainTimeout)
 	ours.Node = fleet.NodeTemplate{Labels: node.Metadata.Labels, Annotations: node.Metadata.Annotations, Taints: node.Spec.Taints}
+	ours.SkipsEviction = ptr.Deref(spec.Template.Spec.EvictionRetries, 1) <= 0
+	ours.ForcesDeletion, _ = strconv.ParseBool(spec.Template.Metadata.Labels["force-deletion"])
+	if spec.Template.Metadata.Labels["name"] == "" && spec.Selector.Labels["name"] == "" {
+		ours.SelectsInstead = slices.Sorted(maps.Keys(spec.Selector.Labels))
+	}
 	return ours
 }
 
-// Removals is a merge patch of the machine's spec, for the fields that an apply cannot take away.
-func Removals(live fleet.Provisioned, wanted fleet.PoolSpec, _ string) map[string]any {
-	patch := map[string]any{}
+// Removals is a merge patch for the fields that an apply cannot take away, since others own them.
+func Removals(live fleet.Provisioned, wanted fleet.PoolSpec, _ string) deployment.Patch {
+	patch := deployment.Patch{}
 	// MCM co-owns the object around the taints, which an apply would then leave as an invalid null.
 	if len(live.Node.Taints) > 0 && len(wanted.Node.Taints) == 0 && !live.Records(wanted) {
-		patch["nodeTemplate"] = map[string]any{"spec": map[string]any{"taints": nil}}
+		patch.Set(nil, "template", "spec", "nodeTemplate", "spec", "taints")
 	}
-	// An apply does not remove a timeout that was set by hand.
 	if live.Drain != nil && wanted.Drain == nil {
-		patch["drainTimeout"] = nil
+		patch.Set(nil, "template", "spec", "drainTimeout")
+	}
+	if live.SkipsEviction {
+		patch.Set(nil, "template", "spec", "maxEvictRetries")
+	}
+	// With such a label left in the template, the machines that the pool had would count as outdated.
+	for _, key := range live.SelectsInstead {
+		for _, labels := range [][]string{{"selector", "matchLabels"}, {"template", "metadata", "labels"}} {
+			patch.Set(nil, append(labels, key)...)
+			patch.Set(wanted.Name(), append(labels, "name")...)
+		}
 	}
 	return patch
 }
