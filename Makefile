@@ -8,7 +8,7 @@ export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 GO_TEST := go test -vet=off -timeout 40m
 
 .DEFAULT_GOAL := help
-.PHONY: help build unit test test-race test-model test-real test-upgrade test-image lint bench demo dist image deckhouse deckhouse-push helm servers kubectl prometheus clean
+.PHONY: help build unit test test-race test-model test-real test-real-short test-upgrade test-image lint bench demo dist image deckhouse deckhouse-push helm servers kubectl prometheus clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -32,6 +32,9 @@ test-model: servers ## Play a long run of random accidents on MCM and on pools; 
 
 test-real: servers kubectl build ## Test against the real controllers of Cluster API and MCM
 	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 -p 1 -parallel 4 ./...
+
+test-real-short: servers kubectl build ## The part of test-real that CI runs: slips in a NodeGroup, on both engines
+	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 -parallel 4 -run TestNoSlip ./provisioning
 
 test-upgrade: servers kubectl helm build ## Upgrade from each release and roll back, and test their examples on today's code
 	hack/upgrade.sh

@@ -46,6 +46,8 @@ func newScheme() *runtime.Scheme {
 }
 
 // startCAPI returns once the webhooks answer.
+// startCAPI gives the controllers the defaults of their flags. Only ClusterTopology is on, as it is wherever
+// ClusterClasses are used.
 func (r *Rig) startCAPI(ctx context.Context) error {
 	const name = "cluster-api"
 	scheme, serving := newScheme(), r.env.WebhookInstallOptions
@@ -58,11 +60,11 @@ func (r *Rig) startCAPI(ctx context.Context) error {
 		return err
 	}
 	secrets, err := setup.CreateSecretCachingClient(mgr)
-	if err := errors.Join(err, feature.MutableGates.Set("ClusterTopology=true,MachineTaintPropagation=true"), index.AddDefaultIndexes(ctx, mgr)); err != nil {
+	if err := errors.Join(err, feature.MutableGates.Set("ClusterTopology=true"), index.AddDefaultIndexes(ctx, mgr)); err != nil {
 		return err
 	}
 	workloads, err := clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
-		SecretClient: secrets, Cache: setup.ClusterCacheCacheOptions(), Client: setup.ClusterCacheClientOptions(name, 100, 200),
+		SecretClient: secrets, Cache: setup.ClusterCacheCacheOptions(), Client: setup.ClusterCacheClientOptions(name, 20, 30),
 	}, concurrently)
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func AllowTaints(allowed bool) error {
 	return feature.MutableGates.SetFromMap(map[string]bool{string(feature.MachineTaintPropagation): allowed})
 }
 
-var concurrently = controller.Options{MaxConcurrentReconciles: 4}
+var concurrently = controller.Options{MaxConcurrentReconciles: 50}
 
 func addReconcilers(ctx context.Context, mgr manager.Manager, workloads clustercache.ClusterCache) (err error) {
 	cached, direct := mgr.GetClient(), mgr.GetAPIReader()
@@ -87,7 +89,7 @@ func addReconcilers(ctx context.Context, mgr manager.Manager, workloads clusterc
 		SetupWithManager(context.Context, manager.Manager, controller.Options) error
 	}{
 		&cluster.Reconciler{Client: cached, APIReader: direct, ClusterCache: workloads, RemoteConnectionGracePeriod: 50 * time.Second},
-		&machine.Reconciler{Client: cached, APIReader: direct, ClusterCache: workloads, RemoteConditionsGracePeriod: 2 * time.Minute},
+		&machine.Reconciler{Client: cached, APIReader: direct, ClusterCache: workloads, RemoteConditionsGracePeriod: 5 * time.Minute},
 		&machineset.Reconciler{Client: cached, APIReader: direct, ClusterCache: workloads, PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll)},
 		&machinedeployment.Reconciler{Client: cached, APIReader: direct},
 		&machinepool.Reconciler{Client: cached, APIReader: direct, ClusterCache: workloads},

@@ -38,6 +38,10 @@ func runOnRig(m *testing.M) (err error) {
 	if err != nil {
 		return err
 	}
+	// The classes that lint and plan are tried on have taints.
+	if err := rig.AllowTaints(true); err != nil {
+		return err
+	}
 	stop, err := product.Operate(context.Background())
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ func (r *Rig) mcmArgs(ctx context.Context) ([]string, error) {
 	port, err := freePort(ctx)
 	return []string{
 		"--control-kubeconfig=" + r.Kubeconfig, "--target-kubeconfig=" + r.Kubeconfig, "--namespace=" + MachineNamespace,
-		"--address=127.0.0.1", "--port=" + port, "--leader-elect=false", "--kube-api-qps=100", "--kube-api-burst=200",
+		"--address=127.0.0.1", "--port=" + port, "--leader-elect=false",
 	}, err
 }
 

@@ -171,3 +171,9 @@ func (s story) plan(manifests string) map[string][]string {
 }
 
 func cloud(patch string) string { return "spec: {cloudInstances: {" + patch + "}}" }
+
+// allowTaints turns on the feature gate that a group's taints need with Cluster API, until the test ends.
+func (s story) allowTaints() {
+	s.Expect(rig.AllowTaints(true)).To(Succeed())
+	s.t.Cleanup(func() { s.Expect(rig.AllowTaints(false)).To(Succeed()) })
+}

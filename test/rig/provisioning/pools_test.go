@@ -39,6 +39,7 @@ var edits = []struct {
 }
 
 func TestPlanSaysRollExactlyWhenMachinesAreReplaced(t *testing.T) {
+	newStory(t).allowTaints()
 	s := newStory(t)
 	s.operate("Orphan")
 	for name, group := range s.groups("edit") {

@@ -59,6 +59,7 @@ func TestAnySequenceOfEditsEndsInThePoolOfTheLast(t *testing.T) {
 			endsAsIfNew(s.newGroup(fmt.Sprint("seed", seed), engine, cloud("zones: [a]")).ready(), edits...)
 		}}
 	}
+	newStory(t).allowTaints()
 	onEngines(t, "Orphan", scenarios)
 }
 

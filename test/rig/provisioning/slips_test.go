@@ -220,8 +220,6 @@ func TestAGroupIsHeldWhileClusterAPIRefusesItsTaints(t *testing.T) {
 	running.scale("a", 2)
 	machines := running.now()
 
-	s.Expect(rig.AllowTaints(false)).To(Succeed())
-	t.Cleanup(func() { s.Expect(rig.AllowTaints(true)).To(Succeed()) })
 	const taint = "spec: {nodeTemplate: {taints: [{key: dedicated, effect: NoSchedule}]}}"
 	fresh := s.newGroup("dedicated", "capi", taint)
 	running.edit(taint, cloud("maxPerZone: 1, classReference: {name: large}"))
@@ -232,7 +230,7 @@ func TestAGroupIsHeldWhileClusterAPIRefusesItsTaints(t *testing.T) {
 	running.keeps(machines)
 	s.Expect(s.pool(fresh.name, "a")).To(BeEmpty())
 
-	s.Expect(rig.AllowTaints(true)).To(Succeed())
+	s.allowTaints()
 	for _, g := range []*group{fresh, running} {
 		s.Expect(g.ready().readPool("a", "spec.template.spec.taints.0.key")()).To(Equal("dedicated"))
 	}

@@ -16,6 +16,7 @@ func TestAnUpgradeReplacesAndDeletesNothing(t *testing.T) {
 		t.Skip("make test-upgrade builds the last release, and runs this")
 	}
 	s := newStory(t)
+	s.allowTaints()
 	s.clearAfterwards()
 	t.Cleanup(func() { product.Program = today })
 	install := func(program, policy string) {
