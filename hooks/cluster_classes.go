@@ -19,7 +19,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 }, setClusterClasses, adapter.Whole(kinds.ClusterClass))
 
 func setClusterClasses(_ context.Context, input *adapter.Input) error {
-	// What stood in for them must not do so for good.
+	// The classes of the last release stand in while their kind is being listed. They go once it is refused for good.
 	if input.ClassCertainty == facts.Refused {
 		input.Values.Remove(internal + "clusterClassTotals")
 		input.Values.Remove(internal + "clusterClasses")

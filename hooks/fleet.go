@@ -14,14 +14,14 @@ import (
 
 var _ = adapter.Register(&go_hook.HookConfig{
 	OnBeforeHelm: &go_hook.OrderedConfig{Order: 10},
-	// No trouble here may keep MCM from its machines.
+	// A failure here must not hold Helm back, since Helm also deploys MCM.
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
 }, setFleet, adapter.Filtered(derive.ForValues, facts.Fleet...), adapter.Filtered(derive.ForValues, facts.Evidence...), adapter.Whole(kinds.Referent))
 
 func setFleet(_ context.Context, input *adapter.Input) error {
 	setIf(input, input.NeedsCAPI, "capiControllerManagerEnabled", true)
-	// What stood in for it must not do so for good.
+	// The fleet of the last release stands in while kinds are being listed. It goes once one is refused for good.
 	if input.FleetCertainty == facts.Refused {
 		input.Values.Remove(internal + "fleet")
 	}

@@ -44,7 +44,7 @@ func TestStatusSelects(t *testing.T) {
 			names = append(names, name.Str)
 		}
 		g.Expect([]any{strings.Join(names, " "), result.code}).To(HaveExactElements(test.pools, test.code), test.args+": "+result.stderr)
-		g.Expect(result.stderr).To(ContainSubstring(test.says), test.args)
+		g.Expect(result.stderr).To(saying(test.says), test.args)
 	}
 	NewWithT(t).Expect(gjson.Get(statusOf(objects, "-o", "json").stdout, "[clusters.0.labels,pools.2.labels]").Raw).To(MatchJSON(`[{"env": "prod"}, {"tier": "web"}]`))
 }

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 	"github.com/tidwall/gjson"
 
 	"github.com/nodemanager/node-manager/test/fixture"
@@ -49,7 +50,7 @@ func TestStatusCheck(t *testing.T) {
 			g := NewWithT(t)
 			result := statusOf(test.objects, append(test.args, "--check")...)
 			g.Expect(result.code).To(Equal(min(len(test.says), 1)))
-			g.Expect(result.stderr).To(ContainSubstring(test.says))
+			g.Expect(result.stderr).To(saying(test.says))
 		})
 	}
 }
@@ -102,4 +103,12 @@ func TestAProvisionedGroupIsJudgedAsSuchWithoutTheSettings(t *testing.T) {
 	invalid := fixture.With(fixture.Cloud(fixture.MCMGroup("web"), "minPerZone: 0, zones: [a, a]"), "status: {managedBy: node-manager}")
 	NewWithT(t).Expect(statusOf(invalid, "--check").stderr).To(ContainSubstring("web is Failed (ConfigurationError)"))
 	NewWithT(t).Expect(statusOf(invalid, "--check", "--set", "provisioning.enabled=false").code).To(BeZero())
+}
+
+// saying matches a text that has those words, or no text at all if there are none.
+func saying(words string) types.GomegaMatcher {
+	if words == "" {
+		return BeEmpty()
+	}
+	return ContainSubstring(words)
 }

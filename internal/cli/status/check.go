@@ -29,7 +29,7 @@ func (g gate) stuck(item Item) bool {
 }
 
 // untimed warns of the items that have no timestamp, and so are never stuck.
-func (g gate) untimed(seen sighting) (warnings []string) {
+func (g gate) untimed(seen snapshot) (warnings []string) {
 	for _, item := range seen.items {
 		if g.timed(item) && item.Evidence.Since.IsZero() {
 			warnings = append(warnings, fmt.Sprintf("%s is %s, and nothing tells since when, so --stuck-after passes it", item, item.Verdict.Health))
@@ -40,7 +40,7 @@ func (g gate) untimed(seen sighting) (warnings []string) {
 
 // objection says why the items do not pass, or is empty if they do. No items do
 // not pass, and none do while a kind could not be read.
-func (g gate) objection(seen sighting) string {
+func (g gate) objection(seen snapshot) string {
 	var objections, failing []string
 	for _, l := range seen.looks {
 		if kinds := slices.Concat(l.view.UnavailableKinds, l.view.failingEvidence); len(kinds) > 0 {
@@ -71,4 +71,4 @@ func (g gate) objection(seen sighting) string {
 	return strings.Join(objections, "; ")
 }
 
-func (g gate) anyStuck(seen sighting) bool { return slices.ContainsFunc(seen.items, g.stuck) }
+func (g gate) anyStuck(seen snapshot) bool { return slices.ContainsFunc(seen.items, g.stuck) }

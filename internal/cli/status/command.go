@@ -174,7 +174,7 @@ func (s *statusCommand) run() error {
 	return command.Findings(objection)
 }
 
-func (s *statusCommand) print(seen sighting) error {
+func (s *statusCommand) print(seen snapshot) error {
 	var report Report
 	for _, l := range seen.looks {
 		if l.view.failure != nil {

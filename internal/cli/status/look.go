@@ -39,8 +39,8 @@ type look struct {
 	expectation plan.Expectation
 }
 
-// sighting is one look at each origin.
-type sighting struct {
+// snapshot is what one read of each cluster, or of the files, has found.
+type snapshot struct {
 	looks []look
 	items []Item
 	// unnamed are the names, and unclustered the clusters, that nothing answers to.
@@ -52,7 +52,7 @@ type sighting struct {
 // describes reports whether one item is shown in full.
 func (s *statusCommand) describes() bool { return len(s.names) == 1 && len(s.origins) == 1 }
 
-func (s *statusCommand) look(ctx context.Context) (seen sighting, err error) {
+func (s *statusCommand) look(ctx context.Context) (seen snapshot, err error) {
 	var failures []error
 	for _, from := range s.origins {
 		l, err := s.lookAt(ctx, from)
@@ -173,7 +173,7 @@ func inContext(context string) string {
 	return "in context " + context + ", "
 }
 
-func (s *statusCommand) pickNames(seen *sighting) error {
+func (s *statusCommand) pickNames(seen *snapshot) error {
 	picked := make([]map[object.Ref]bool, len(seen.looks))
 	for _, name := range s.names {
 		candidates := map[string]bool{}

@@ -14,7 +14,7 @@ const defaultSettle = 10 * time.Second
 // await looks again until all has stayed Healthy for a while: just after a change,
 // a status can still be the one from before. An API server that goes away meanwhile
 // is one more thing to wait for.
-func (s *statusCommand) await(deadline time.Time, seen sighting) (sighting, string) {
+func (s *statusCommand) await(deadline time.Time, seen snapshot) (snapshot, string) {
 	ctx, cancel := context.WithDeadline(s.cmd.Context(), deadline)
 	defer cancel()
 	gate := gate{fails: func(health fleet.Health) bool { return health != fleet.Healthy }, stuckAfter: s.stuckAfter}

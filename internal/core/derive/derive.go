@@ -65,7 +65,7 @@ func From(known facts.Facts, settings Settings) Outcome {
 		}
 	}
 	assessment := fleet.AssessPools(inventory, settings.MachineNamespace)
-	provisioning := provision.Decide(situation(known, groups, inventory, assessment.Pools, settings))
+	provisioning := provision.Decide(provisioningInput(known, groups, inventory, assessment.Pools, settings))
 	inventory.Groups = provisioning.WithEngines()
 	outcome := Outcome{
 		Settings:       settings,

@@ -27,8 +27,8 @@ func (s Settings) Inferring(known facts.Facts) Settings {
 	return s
 }
 
-func situation(known facts.Facts, groups []nodegroup.Group, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Situation {
-	s := provision.Situation{
+func provisioningInput(known facts.Facts, groups []nodegroup.Group, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Input {
+	s := provision.Input{
 		Settings: settings.Provisioning, Autoscaler: settings.Autoscaler, Namespace: settings.MachineNamespace,
 		Home: settings.Home, Groups: groups, Inventory: inventory, Judged: judged, Versions: map[string]string{},
 		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...), ClusterDoubt: known.Require(kinds.Cluster),

@@ -15,7 +15,7 @@ import (
 // A Cluster does not record which version of its class or of a template it has seen. But each
 // of its MachineDeployments has its own patched copies of the templates, and those tell.
 type templateCopy struct {
-	world
+	topologyState
 	part topology.Part
 	pool fleet.Pool
 	ref  object.VersionedRef
@@ -27,7 +27,7 @@ func (p *planner) copies() (all []templateCopy) {
 		if ref.GroupKind() != kinds.Cluster.GroupKind() {
 			continue
 		}
-		w := p.world(p.before, ref)
+		w := p.topologyState(p.before, ref)
 		for _, part := range w.parts() {
 			template := w.templateRef(part)
 			if part.Role.Kind != fleet.MachineDeployment || !p.inFiles(template.Ref) && !p.inFiles(w.cluster.ClassRef()) {

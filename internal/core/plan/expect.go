@@ -57,7 +57,7 @@ func (p *planner) uses(obj *unstructured.Unstructured) (used []object.Ref) {
 	case isPool(ref):
 		return readPool(obj).Refs(ref)
 	case ref.GroupKind() == kinds.Cluster.GroupKind():
-		w := p.world(p.after, ref)
+		w := p.topologyState(p.after, ref)
 		for _, part := range w.parts() {
 			used = append(used, w.templateRef(part).Ref)
 		}

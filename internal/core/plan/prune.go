@@ -60,7 +60,7 @@ func (p *planner) prunedPool(gone fleet.Pool) []Change {
 }
 
 func (p *planner) prunedCluster(ref object.Ref) []Change {
-	row, w := about(ref), p.world(p.before, ref)
+	row, w := about(ref), p.topologyState(p.before, ref)
 	row.Cluster = ref.Name
 	if w.doubt != "" || !w.hasTopology() {
 		return row.with(Delete, 0, notInFiles+", and takes all its machines with it, also those that are not counted here")

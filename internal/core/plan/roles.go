@@ -29,7 +29,7 @@ type located struct {
 	version string
 }
 
-func (p *planner) locate(w world, role topology.Role) located {
+func (p *planner) locate(w topologyState, role topology.Role) located {
 	cluster, replicas := w.cluster, initialReplicas(role)
 	found := located{machines: replicas, replicas: replicas}
 	found.row = Change{Kind: role.Kind, Namespace: cluster.Namespace, Name: role.ObjectName(cluster.Name), Cluster: cluster.Name}
@@ -66,7 +66,7 @@ func initialReplicas(role topology.Role) int64 {
 }
 
 // deferred reports whether a worker waits with its upgrade, and so with every other change.
-func deferred(w world, role topology.Role) bool {
+func deferred(w topologyState, role topology.Role) bool {
 	for _, other := range w.cluster.Spec.Topology.Roles() {
 		_, holds := other.Metadata.Annotations["topology.cluster.x-k8s.io/hold-upgrade-sequence"]
 		_, defers := other.Metadata.Annotations["topology.cluster.x-k8s.io/defer-upgrade"]
@@ -78,7 +78,7 @@ func deferred(w world, role topology.Role) bool {
 }
 
 // upgrade returns the version that the role runs, and its change if the versions alone decide that.
-func upgrade(before, after world, from, to topology.Role, live located) (was string, decided []Change) {
+func upgrade(before, after topologyState, from, to topology.Role, live located) (was string, decided []Change) {
 	was, will := before.cluster.Version(), after.cluster.Version()
 	if deferred(before, from) {
 		was = cmp.Or(live.version, was)
@@ -95,7 +95,7 @@ func upgrade(before, after world, from, to topology.Role, live located) (was str
 	}
 }
 
-func (p *planner) role(before, after world, from, to topology.Role) []Change {
+func (p *planner) role(before, after topologyState, from, to topology.Role) []Change {
 	live := p.locate(before, from)
 	row, machines := live.row, live.machines
 	was, decided := upgrade(before, after, from, to, live)

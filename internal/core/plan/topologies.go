@@ -17,8 +17,8 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
 
-// world is a Cluster with its class, before or after.
-type world struct {
+// topologyState is a Cluster with its class, either before the files are applied or after.
+type topologyState struct {
 	objects objects
 	cluster class.Cluster
 	class   class.Definition
@@ -26,7 +26,7 @@ type world struct {
 	doubt string
 }
 
-func (p *planner) world(all objects, ref object.Ref) (w world) {
+func (p *planner) topologyState(all objects, ref object.Ref) (w topologyState) {
 	w.objects = all
 	if all[ref] == nil {
 		return w
@@ -53,27 +53,27 @@ func (p *planner) lacking(ref object.Ref) string {
 	return fmt.Sprintf("%s %s is not found", ref.Kind, ref.Path())
 }
 
-func (w world) hasTopology() bool { return w.cluster.Spec.Topology != nil }
+func (w topologyState) hasTopology() bool { return w.cluster.Spec.Topology != nil }
 
-func (w world) parts() []topology.Part {
+func (w topologyState) parts() []topology.Part {
 	if !w.hasTopology() || w.doubt != "" {
 		return nil
 	}
 	return topology.Parts(w.class, w.cluster)
 }
 
-func (w world) templateRef(part topology.Part) object.VersionedRef {
+func (w topologyState) templateRef(part topology.Part) object.VersionedRef {
 	kind := schema.FromAPIVersionAndKind(part.Ref.APIVersion, part.Ref.Kind)
 	return object.VersionedRef{Ref: object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: w.class.Namespace, Name: part.Ref.Name}, Version: kind.Version}
 }
 
 // touched returns each Cluster, in the files or not, that has a topology in which something changes.
-func (p *planner) touched() (all [][2]world) {
+func (p *planner) touched() (all [][2]topologyState) {
 	for ref := range p.after {
 		if ref.GroupKind() != kinds.Cluster.GroupKind() || p.Unread[ref] != nil {
 			continue
 		}
-		before, after := p.world(p.before, ref), p.world(p.after, ref)
+		before, after := p.topologyState(p.before, ref), p.topologyState(p.after, ref)
 		changes := p.changed[ref] || p.changed[after.cluster.ClassRef()] ||
 			slices.ContainsFunc(after.parts(), func(part topology.Part) bool { return p.changed[after.templateRef(part).Ref] })
 		// With no class at hand, any template may be one of its own.
@@ -81,7 +81,7 @@ func (p *planner) touched() (all [][2]world) {
 			changes = changes || p.changesATemplate(after.cluster.ClassRef().Namespace)
 		}
 		if changes && (before.hasTopology() || after.hasTopology() || after.doubt != "") {
-			all = append(all, [2]world{before, after})
+			all = append(all, [2]topologyState{before, after})
 		}
 	}
 	return all
@@ -100,8 +100,8 @@ func (p *planner) changesATemplate(namespace string) bool {
 // One with no version may be read in any.
 func Needs(input Input) (needed []object.VersionedRef) {
 	p := newPlanner(input)
-	for _, worlds := range p.touched() {
-		for _, w := range worlds {
+	for _, states := range p.touched() {
+		for _, w := range states {
 			for _, part := range w.parts() {
 				if ref := w.templateRef(part); w.objects[ref.Ref] == nil && !slices.Contains(needed, ref) {
 					needed = append(needed, ref)
@@ -129,13 +129,13 @@ func (p *planner) topologies() (changes []Change) {
 		}
 		return changes
 	}
-	for _, worlds := range p.touched() {
-		changes = append(changes, p.topology(worlds[0], worlds[1])...)
+	for _, states := range p.touched() {
+		changes = append(changes, p.topology(states[0], states[1])...)
 	}
 	return changes
 }
 
-func (p *planner) topology(before, after world) (changes []Change) {
+func (p *planner) topology(before, after topologyState) (changes []Change) {
 	row := about(after.cluster.Ref)
 	row.Cluster = row.Name
 	exists := p.before[after.cluster.Ref] != nil
@@ -183,7 +183,7 @@ func describeRole(role topology.Role) string {
 }
 
 // infrastructure has no machines of its own, but a change to it is no "no change".
-func (p *planner) infrastructure(row Change, before, after world) []Change {
+func (p *planner) infrastructure(row Change, before, after topologyState) []Change {
 	switch edits := p.compareTemplates(before, after, topology.Role{}, topology.Role{}); {
 	case edits.doubt != "" && !edits.external:
 		return row.with(Unknown, 0, "%s", edits.doubt)
@@ -202,9 +202,9 @@ type edits struct {
 	external bool
 }
 
-func (p *planner) compareTemplates(before, after world, from, to topology.Role) edits {
+func (p *planner) compareTemplates(before, after topologyState, from, to topology.Role) edits {
 	all := edits{byUse: map[topology.Use][]overlay.Difference{}}
-	partsOf := func(w world, role topology.Role) map[topology.Use]topology.Part {
+	partsOf := func(w topologyState, role topology.Role) map[topology.Use]topology.Part {
 		byUse := map[topology.Use]topology.Part{}
 		for _, part := range w.parts() {
 			if sameRole(part.Role.Role, role.Role) {
@@ -234,7 +234,7 @@ func (p *planner) compareTemplates(before, after world, from, to topology.Role) 
 	return all
 }
 
-func (p *planner) comparePart(before, after world, from, to topology.Part) (differences []overlay.Difference, doubt string) {
+func (p *planner) comparePart(before, after topologyState, from, to topology.Part) (differences []overlay.Difference, doubt string) {
 	fromRef, toRef := before.templateRef(from), after.templateRef(to)
 	old, next := before.objects[fromRef.Ref], after.objects[toRef.Ref]
 	switch {
@@ -268,8 +268,9 @@ func (p *planner) comparePart(before, after world, from, to topology.Part) (diff
 	return differences, doubt
 }
 
-// shiftedDefault is a doubt that only files leave. A live Cluster has stored the default that it got.
-func (p *planner) shiftedDefault(before, after world) string {
+// shiftedDefault says why a plan between two sets of files cannot be sure when a variable's default changes.
+// Cluster API stores the old default in each Cluster, which files do not show.
+func (p *planner) shiftedDefault(before, after topologyState) string {
 	for _, variable := range after.class.Spec.Variables {
 		i := slices.IndexFunc(before.class.Spec.Variables, func(v class.VariableSpec) bool { return v.Name == variable.Name })
 		if p.Live || i < 0 {

@@ -92,7 +92,7 @@ func (p Plan) AutoscaledTemplates() (resources []schema.GroupResource) {
 
 // unlistedClass returns the group's class if the autoscaler needs it, and the settings do not list its kind.
 // The chart gives the operator the right to such a class together with the right that the autoscaler needs.
-func (s Situation) unlistedClass(group nodegroup.Group) (class object.Ref, unlisted bool) {
+func (s Input) unlistedClass(group nodegroup.Group) (class object.Ref, unlisted bool) {
 	if !group.Valid() || group.API() != kinds.CAPI || !s.Autoscaler.serves(group.API(), group.Spec.Cloud.CAPI.Cluster) {
 		return class, false
 	}
@@ -104,7 +104,7 @@ func (a Autoscaler) serves(api, cluster string) bool {
 	return a.Enabled && (a.Engine == fleet.MCM && api == kinds.MCM || a.Engine == fleet.CAPI && api == kinds.CAPI && cluster == a.Cluster)
 }
 
-func (s Situation) autoscalerGaps(group nodegroup.Group) (gaps []string) {
+func (s Input) autoscalerGaps(group nodegroup.Group) (gaps []string) {
 	a, spec := s.Autoscaler, group.Spec.Cloud
 	if !a.Enabled {
 		return nil

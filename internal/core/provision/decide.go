@@ -25,8 +25,8 @@ type Settings struct {
 // Deletes reports whether the operator may ever delete a pool.
 func (s Settings) Deletes() bool { return s.Enabled && s.DeletionPolicy == "Delete" }
 
-// Situation is all that a plan rests on.
-type Situation struct {
+// Input is all that a plan rests on.
+type Input struct {
 	Settings
 	Autoscaler Autoscaler
 	// Namespace is the machine namespace, and Home the operator's.
@@ -47,7 +47,7 @@ type Situation struct {
 
 // Plan is what is to become of each group's pools.
 type Plan struct {
-	Situation
+	Input
 	// Refusal says why there is no provisioning, although the settings ask for it.
 	Refusal error
 	// Moves has an entry for each group that is CloudEphemeral or has pools of ours.
@@ -127,12 +127,12 @@ func (p Plan) Active() bool { return p.Enabled && p.Refusal == nil }
 // Off is the plan with provisioning turned off. Its writes take back what we put on the groups.
 func (p Plan) Off() Plan {
 	p.Enabled = false
-	return Decide(p.Situation)
+	return Decide(p.Input)
 }
 
 // Decide makes the plan.
-func Decide(s Situation) Plan {
-	plan := Plan{Situation: s, Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
+func Decide(s Input) Plan {
+	plan := Plan{Input: s, Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
 	if s.Enabled && s.Definition.OfDeckhouse {
 		plan.Refusal = errors.New("provisioning is refused: their CRD has the label heritage: deckhouse, so Deckhouse makes the pools; set provisioning.enabled to false")
 	}
@@ -148,7 +148,7 @@ func Decide(s Situation) Plan {
 	return plan
 }
 
-func (s Situation) moves(group nodegroup.Group, pools inventory) Moves {
+func (s Input) moves(group nodegroup.Group, pools inventory) Moves {
 	ours := pools.ours[group.Name]
 	moves := Moves{Hold: s.hold(group, pools)}
 	if moves.Held() {
@@ -172,7 +172,7 @@ func (s Situation) moves(group nodegroup.Group, pools inventory) Moves {
 	return moves
 }
 
-func (s Situation) zones(group nodegroup.Group, pools inventory) (zones []Zone, clash fleet.Finding) {
+func (s Input) zones(group nodegroup.Group, pools inventory) (zones []Zone, clash fleet.Finding) {
 	wanted, ours := engine.Pools(group), pools.ours[group.Name]
 	for _, pool := range wanted {
 		if i := slices.IndexFunc(ours, func(live fleet.Pool) bool { return live.Provisioned.Zone == pool.Zone }); i >= 0 {

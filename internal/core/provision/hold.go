@@ -35,7 +35,7 @@ func holdFor(health fleet.Health, reason, format string, args ...any) fleet.Find
 func doubtful(doubt error) fleet.Finding { return holdFor(fleet.Unknown, kindUnavailable, "%v", doubt) }
 
 // hold says why a group changes nothing. It is empty if the group may go ahead.
-func (s Situation) hold(group nodegroup.Group, pools inventory) fleet.Finding {
+func (s Input) hold(group nodegroup.Group, pools inventory) fleet.Finding {
 	if doubt := cmp.Or(s.GroupDoubt, s.PoolDoubt); doubt != nil {
 		return doubtful(doubt)
 	}
@@ -57,7 +57,7 @@ func (s Situation) hold(group nodegroup.Group, pools inventory) fleet.Finding {
 	return cmp.Or(holds...)
 }
 
-func (s Situation) holdOfSpec(group nodegroup.Group, pools inventory) fleet.Finding {
+func (s Input) holdOfSpec(group nodegroup.Group, pools inventory) fleet.Finding {
 	switch {
 	case !group.Readable():
 		return holdFor(fleet.Unknown, "Unreadable", "%s", group.Problem)
@@ -108,7 +108,7 @@ func versionDropped(pool, version string) string {
 }
 
 // holdOfCluster lets a pool of MCM pass, which has none.
-func (s Situation) holdOfCluster(name string, pools inventory) fleet.Finding {
+func (s Input) holdOfCluster(name string, pools inventory) fleet.Finding {
 	path := s.Namespace + "/" + name
 	switch cluster, exists := pools.clusters[name]; {
 	case name == "":

@@ -34,7 +34,7 @@ type machines struct {
 
 func (m machines) count() int64 { return max(m.listed, m.inSets) }
 
-func (s Situation) index() inventory {
+func (s Input) index() inventory {
 	i := inventory{
 		ours: map[string][]fleet.Pool{}, theirs: map[string][]fleet.Pool{}, taken: map[object.Ref]fleet.Pool{},
 		judged: map[object.Ref]fleet.PoolStatus{}, labelled: map[object.Ref]machines{},
@@ -65,7 +65,7 @@ func (s Situation) index() inventory {
 	return i
 }
 
-func (i inventory) addMachines(s Situation) {
+func (i inventory) addMachines(s Input) {
 	add := func(from object.Ref, name string, more machines) {
 		pool := object.Ref{Group: from.Group, Kind: fleet.MachineDeployment, Namespace: from.Namespace, Name: name}
 		had := i.labelled[pool]
@@ -89,7 +89,7 @@ func (i inventory) addMachines(s Situation) {
 }
 
 // clash says which other pool keeps one of the wanted ones from being made.
-func (s Situation) clash(pool fleet.PoolSpec, wanted []fleet.PoolSpec, pools inventory) fleet.Finding {
+func (s Input) clash(pool fleet.PoolSpec, wanted []fleet.PoolSpec, pools inventory) fleet.Finding {
 	if taken, is := pools.taken[pool.Ref(s.Namespace)]; is && taken.Marks != nil {
 		return markMissing(taken, pool)
 	} else if is {

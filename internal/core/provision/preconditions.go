@@ -19,7 +19,7 @@ func (m Moves) changes() bool {
 }
 
 // needs lists what must be read before the moves are made. A group with nothing to change causes no read.
-func (s Situation) needs(group nodegroup.Group, moves Moves, pools inventory) (needs []object.Ref) {
+func (s Input) needs(group nodegroup.Group, moves Moves, pools inventory) (needs []object.Ref) {
 	// The dependent says nothing while the garbage collector is still at work.
 	marked := func(pool fleet.Pool) bool { return pool.Provisioned.DeletedWith == group.Identity() }
 	collected := group.Deleting && !slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents)
@@ -40,7 +40,7 @@ func (s Situation) needs(group nodegroup.Group, moves Moves, pools inventory) (n
 }
 
 // holdOfChange says why moves that the group asks for cannot be made yet. Each of these ends by itself.
-func (s Situation) holdOfChange(moves Moves, pools inventory) fleet.Finding {
+func (s Input) holdOfChange(moves Moves, pools inventory) fleet.Finding {
 	var holds []fleet.Finding
 	for _, ref := range moves.Needs {
 		if referent, answered := s.Referents[ref]; !answered && s.Referents != nil {
@@ -57,7 +57,7 @@ func (s Situation) holdOfChange(moves Moves, pools inventory) fleet.Finding {
 	return cmp.Or(holds...)
 }
 
-func (s Situation) holdOfTemplates(zone Zone) fleet.Finding {
+func (s Input) holdOfTemplates(zone Zone) fleet.Finding {
 	for _, ref := range zone.Wanted.Templates(s.Namespace) {
 		if s.Referents[ref].Presence == fleet.Missing {
 			return holdFor(fleet.Failed, "TemplateMissing",
@@ -70,7 +70,7 @@ func (s Situation) holdOfTemplates(zone Zone) fleet.Finding {
 	return fleet.Finding{}
 }
 
-func (s Situation) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
+func (s Input) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
 	cluster, wanted := pools.clusters[zone.Wanted.Cluster], zone.Wanted.Version
 	running := cmp.Or(s.Referents[cluster.ControlPlaneRef].Version, pools.controlPlanes[cluster.Name], cluster.Version)
 	skew := fleet.Skew(wanted, running)
@@ -88,7 +88,7 @@ func (s Situation) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
 
 // holdOfRights keeps machines from being replaced on a change that could not be checked. Only the operator's own
 // rights count, and not those of someone who runs a command.
-func (s Situation) holdOfRights(ref object.Ref) fleet.Finding {
+func (s Input) holdOfRights(ref object.Ref) fleet.Finding {
 	if s.Home == "" || s.Referents[ref].Presence != fleet.Forbidden {
 		return fleet.Finding{}
 	}
@@ -97,7 +97,7 @@ func (s Situation) holdOfRights(ref object.Ref) fleet.Finding {
 }
 
 // holdOfMachines keeps a repair of the pool from costing machines that the group did not ask to replace.
-func (s Situation) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
+func (s Input) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
 	live, labelled := zone.Live, pools.labelled[zone.Wanted.Ref(s.Namespace)]
 	switch {
 	case (live == nil || !live.Provisioned.Selects) && s.MachineDoubt != nil:

@@ -16,7 +16,7 @@ import (
 )
 
 // mayDelete reports whether a pool that its group no longer wants goes with its machines.
-func (s Situation) mayDelete(group nodegroup.Group, pool fleet.Pool) bool {
+func (s Input) mayDelete(group nodegroup.Group, pool fleet.Pool) bool {
 	switch {
 	case !s.Deletes() || s.Definition.Deleting || pool.Provisioned.DeletedWith != group.Identity():
 		return false
@@ -32,17 +32,17 @@ func (s Situation) mayDelete(group nodegroup.Group, pool fleet.Pool) bool {
 // the group, but the garbage collector may remove it before we see it. The collector first takes the
 // group off the owners of each dependent, and that lasts. So each group has an empty Secret as a dependent.
 // The pools cannot serve for that: the collector would delete them along with the CRD.
-func (s Situation) deletedAlone(group nodegroup.Group) bool {
+func (s Input) deletedAlone(group nodegroup.Group) bool {
 	dependent := s.Referents[s.dependentOf(group).Ref]
 	return slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents) || dependent.Presence == fleet.Present && !dependent.Owned
 }
 
-func (s Situation) dependentOf(group nodegroup.Group) object.VersionedRef {
+func (s Input) dependentOf(group nodegroup.Group) object.VersionedRef {
 	return object.V1("", "Secret", s.Home, module.Name+"-group-"+group.UID)
 }
 
 // hasDependent is false outside the operator, and for a group in a file.
-func (s Situation) hasDependent(group nodegroup.Group) bool { return s.Home != "" && group.UID != "" }
+func (s Input) hasDependent(group nodegroup.Group) bool { return s.Home != "" && group.UID != "" }
 
 // keepDependent makes the Secret before any pool is marked. The collector deletes it with the group, unless
 // the group was deleted alone. Then it goes only once no pool is marked, so that its absence is never misread.

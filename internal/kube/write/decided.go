@@ -16,7 +16,8 @@ import (
 // outdatedVersion makes an apply conflict with any object that exists, and does not keep it from creating one.
 const outdatedVersion = "1"
 
-// carryOutDecided takes a conflict for news that is on its way, and not for a failure.
+// carryOutDecided checks the write's premises, and sends it. A conflict is no failure: it means that the
+// object has changed, and the rules decide again once the watch has delivered that change.
 func (e *Executor) carryOutDecided(ctx context.Context, w change.Write, reads *sharedReads) (wrote bool, err error) {
 	const attempts = 3
 	for range attempts {

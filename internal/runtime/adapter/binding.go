@@ -12,14 +12,14 @@ import (
 // Binding says which changes to some kinds wake a hook. A change of a kind's
 // state always does.
 type Binding struct {
-	kinds     []kinds.Kind
-	differs   func(before, after facts.Fact) bool
-	unhurried bool
+	kinds   []kinds.Kind
+	differs func(before, after facts.Fact) bool
+	delayed bool
 }
 
-// Unhurried has the hook wait a second after any change, so that it takes no CPU from those that are read sooner.
-func (b Binding) Unhurried() Binding {
-	b.unhurried = true
+// Delayed has the hook wait a second after any change, so that it takes no CPU from those that are read sooner.
+func (b Binding) Delayed() Binding {
+	b.delayed = true
 	return b
 }
 

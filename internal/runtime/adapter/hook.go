@@ -80,11 +80,11 @@ func New(name, writable string, config *go_hook.HookConfig, handler Handler, bin
 		hook.hold = config.Settings.ExecutionMinInterval
 		forRuntime.Settings = nil
 	}
-	// A failed event task would block its queue. The bell retries instead.
+	// A failed event task would block its queue. The trigger retries instead.
 	forRuntime.AllowFailure = true
 	if len(bindings) > 0 || config.OnBeforeHelm != nil {
 		forRuntime.Kubernetes = append(slices.Clip(config.Kubernetes), go_hook.KubernetesConfig{
-			Name:                         "node-manager-doorbell",
+			Name:                         "node-manager-trigger",
 			ExecuteHookOnSynchronization: go_hook.Bool(len(bindings) > 0),
 			FilterFunc:                   func(*unstructured.Unstructured) (go_hook.FilterResult, error) { return nil, nil },
 		})
@@ -146,7 +146,7 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 		return err
 	}
 	settings.Home = cluster.Namespace()
-	staged, err := stage(input, h.writable, cluster, source.Shelf())
+	staged, err := stage(input, h.writable, cluster, source.LargeValues())
 	if err != nil {
 		return err
 	}

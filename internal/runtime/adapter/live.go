@@ -63,17 +63,17 @@ type Live struct {
 	store     *watch.Store
 	watcher   *watch.Watcher
 	patcher   patcher
-	shelf     *Shelf
+	large     *LargeValues
 
 	mu       sync.Mutex
-	bells    map[*Hook]*bell
+	triggers map[*Hook]*trigger
 	settings string
 	// retired holds the hooks' controllers when the module was disabled. Enabling it makes new ones.
 	retired map[*controller.HookController]bool
 }
 
 // NewLive makes no request. Its watches start at the first run of a hook, and end with ctx.
-func NewLive(ctx context.Context, config *rest.Config, namespace string, shelf *Shelf, logger *log.Logger) (*Live, error) {
+func NewLive(ctx context.Context, config *rest.Config, namespace string, large *LargeValues, logger *log.Logger) (*Live, error) {
 	client, clientErr := apiserver.NewClient(config)
 	history, historyErr := release.NewHistory(config, namespace)
 	patcher, patcherErr := newPatcher(config)
@@ -82,8 +82,8 @@ func NewLive(ctx context.Context, config *rest.Config, namespace string, shelf *
 	}
 	l := &Live{
 		Client: client, History: history, Writes: write.New(client, logger.Named("write")),
-		lifetime: ctx, namespace: namespace, logger: logger.Named("hooks"), patcher: patcher, shelf: shelf,
-		bells: map[*Hook]*bell{}, retired: map[*controller.HookController]bool{},
+		lifetime: ctx, namespace: namespace, logger: logger.Named("hooks"), patcher: patcher, large: large,
+		triggers: map[*Hook]*trigger{}, retired: map[*controller.HookController]bool{},
 	}
 	l.store = watch.NewStore(l.changed)
 	l.watcher = watch.New(client, l.store, logger.Named("watch"))
@@ -96,9 +96,9 @@ func (l *Live) changed(change watch.Change) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for hook, bell := range l.bells {
+	for hook, trigger := range l.triggers {
 		if hook.wakesOn(change) {
-			bell.changed()
+			trigger.changed()
 		}
 	}
 }
@@ -106,29 +106,29 @@ func (l *Live) changed(change watch.Change) {
 // Logger implements Source.
 func (l *Live) Logger() *log.Logger { return l.logger }
 
-// Shelf implements Source.
-func (l *Live) Shelf() *Shelf { return l.shelf }
+// LargeValues implements Source.
+func (l *Live) LargeValues() *LargeValues { return l.large }
 
 // Begin implements Source.
 func (l *Live) Begin(hook *Hook, input *go_hook.HookInput, settings derive.Settings) (Run, *watch.Store, error) {
 	// Wired at each run, because enabling the module again rebuilds its bindings.
-	ring, err := doorbell(hook.runtime)
+	fire, err := eventSender(hook.runtime)
 	if err != nil {
 		return nil, nil, err
 	}
 	l.noticeSettings(input.ConfigValues.Get(module.ValuesKey).Raw)
-	l.bell(hook).answered(ring)
+	l.trigger(hook).started(fire)
 	l.watcher.Follow(l.lifetime, settings.Feeds())
 	return liveRun{l, hook, hook.runtime.GetHookController()}, l.store, nil
 }
 
-func (l *Live) bell(hook *Hook) *bell {
+func (l *Live) trigger(hook *Hook) *trigger {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.bells[hook] == nil {
-		l.bells[hook] = &bell{hold: hook.hold, unhurried: slices.ContainsFunc(hook.bindings, func(b Binding) bool { return b.unhurried })}
+	if l.triggers[hook] == nil {
+		l.triggers[hook] = &trigger{hold: hook.hold, delayed: slices.ContainsFunc(hook.bindings, func(b Binding) bool { return b.delayed })}
 	}
-	return l.bells[hook]
+	return l.triggers[hook]
 }
 
 // noticeSettings wakes the hooks that the runtime does not run on new settings.
@@ -139,20 +139,20 @@ func (l *Live) noticeSettings(settings string) {
 		return
 	}
 	l.settings = settings
-	for hook, bell := range l.bells {
+	for hook, trigger := range l.triggers {
 		if hook.runtime.GetConfig().OnBeforeHelm == nil && len(hook.bindings) > 0 {
-			bell.changed()
+			trigger.changed()
 		}
 	}
 }
 
-// End implements Source. The runtime may yet refuse new values, and would not say
-// so or retry. If it takes them it runs the hook before Helm, which stops the bell.
+// End implements Source. A run that wrote values is retried too, because the runtime may refuse them
+// without a word. If it takes them, it runs the hook again before Helm, which cancels the retry.
 func (l *Live) End(hook *Hook, patched bool, err error) {
 	if err != nil {
 		l.logger.Error("A hook failed; its values stay as they were, and it will be retried", slog.String("hook", hook.name), slog.String("error", err.Error()))
 	}
 	if err != nil || patched {
-		l.bell(hook).remind(retryAfter)
+		l.trigger(hook).fireAfter(retryAfter)
 	}
 }

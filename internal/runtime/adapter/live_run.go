@@ -49,7 +49,7 @@ func (r liveRun) MayWatch(ctx context.Context, resource schema.GroupResource, na
 func (r liveRun) recheck(may bool, err error) (bool, error) {
 	// No event tells of a right that is granted.
 	if err == nil && !may {
-		r.live.bell(r.hook).remind(30 * time.Second)
+		r.live.trigger(r.hook).fireAfter(30 * time.Second)
 	}
 	return may, err
 }
@@ -73,11 +73,11 @@ func (r liveRun) Write(ctx context.Context, writes ...change.Write) error {
 }
 
 func (r liveRun) Declare(set string, writes ...change.Write) {
-	bell := r.live.bell(r.hook)
+	trigger := r.live.trigger(r.hook)
 	r.live.mu.Lock()
 	defer r.live.mu.Unlock()
 	if !r.live.retired[r.controller] {
-		r.live.Writes.Declare(r.live.lifetime, set, bell.changed, writes...)
+		r.live.Writes.Declare(r.live.lifetime, set, trigger.changed, writes...)
 	}
 }
 
@@ -87,7 +87,7 @@ func (r liveRun) Withdraw(set string, writes ...change.Write) {
 	r.live.mu.Lock()
 	defer r.live.mu.Unlock()
 	clear(r.live.retired)
-	for hook := range r.live.bells {
+	for hook := range r.live.triggers {
 		r.live.retired[hook.runtime.GetHookController()] = true
 	}
 	r.live.Writes.Declare(r.live.lifetime, set, nil, writes...)

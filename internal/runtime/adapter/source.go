@@ -56,8 +56,8 @@ type Run interface {
 // Source is where hooks run: in a cluster, or in memory.
 type Source interface {
 	Logger() *log.Logger
-	// Shelf is nil where the runtime holds all values itself.
-	Shelf() *Shelf
+	// LargeValues is nil where the runtime holds all values itself.
+	LargeValues() *LargeValues
 	// Begin is called at the start of each run, before the store is read.
 	Begin(hook *Hook, input *go_hook.HookInput, settings derive.Settings) (Run, *watch.Store, error)
 	// End says whether the run has handed the runtime new values, or has failed.

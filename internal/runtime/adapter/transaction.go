@@ -22,9 +22,9 @@ type transaction struct {
 	faults error
 }
 
-func stage(input *go_hook.HookInput, writable string, run Run, shelf *Shelf) (*transaction, error) {
+func stage(input *go_hook.HookInput, writable string, run Run, large *LargeValues) (*transaction, error) {
 	t := &transaction{Cluster: run, input: *input}
-	values, err := stageValues(input.Values, writable, shelf, t)
+	values, err := stageValues(input.Values, writable, large, t)
 	if err != nil {
 		return nil, err
 	}

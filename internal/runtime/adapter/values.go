@@ -25,33 +25,33 @@ type stagedValues struct {
 	sdkpkg.PatchableValuesCollector
 	t        *transaction
 	writable string
-	shelf    *Shelf
-	// whole is the values with no ticket among them.
+	large    *LargeValues
+	// whole is the values with no placeholder among them.
 	whole func() string
 	// draft has the keys below internal that the run has touched. One that is nil is removed.
 	draft map[string]any
 }
 
-func stageValues(values sdkpkg.PatchableValuesCollector, writable string, shelf *Shelf, t *transaction) (*stagedValues, error) {
+func stageValues(values sdkpkg.PatchableValuesCollector, writable string, large *LargeValues, t *transaction) (*stagedValues, error) {
 	var replacements []string
-	var shelved [][]byte
-	for _, key := range Shelved {
-		if ticket := values.Get(internal + key); ticket.Type == gjson.String {
-			encoded, kept := shelf.contents()[ticket.Str]
+	var lists [][]byte
+	for _, key := range LargeKeys {
+		if placeholder := values.Get(internal + key); placeholder.Type == gjson.String {
+			encoded, kept := large.contents()[placeholder.Str]
 			if !kept {
 				return nil, errors.New("the values have changed since this run began")
 			}
-			replacements, shelved = append(replacements, ticket.Raw), append(shelved, encoded)
+			replacements, lists = append(replacements, placeholder.Raw), append(lists, encoded)
 		}
 	}
 	whole := sync.OnceValue(func() string {
 		all := values.Get("@this").Raw
-		for i, ticket := range replacements {
-			all = strings.ReplaceAll(all, ticket, string(shelved[i]))
+		for i, placeholder := range replacements {
+			all = strings.ReplaceAll(all, placeholder, string(lists[i]))
 		}
 		return all
 	})
-	return &stagedValues{PatchableValuesCollector: values, t: t, writable: writable, shelf: shelf, whole: whole, draft: map[string]any{}}, nil
+	return &stagedValues{PatchableValuesCollector: values, t: t, writable: writable, large: large, whole: whole, draft: map[string]any{}}, nil
 }
 
 func (v *stagedValues) Get(path string) gjson.Result { return gjson.Get(v.whole(), path) }
@@ -85,9 +85,9 @@ func (v *stagedValues) Set(path string, value any) {
 }
 
 func (v *stagedValues) set(fields []string, encoded []byte, wantsObject bool) error {
-	if key := fields[0]; len(fields) == 1 && v.shelf.keeps(key) {
-		v.draft[key] = ticketFor(key, encoded)
-		v.t.later(func() { v.shelf.put(key, encoded, v.held(key).Str) })
+	if key := fields[0]; len(fields) == 1 && v.large.keeps(key) {
+		v.draft[key] = placeholderFor(key, encoded)
+		v.t.later(func() { v.large.put(key, encoded, v.held(key).Str) })
 		return nil
 	}
 	var plain any

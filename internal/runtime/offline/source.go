@@ -62,7 +62,7 @@ func (s *source) written() (objects []*unstructured.Unstructured) {
 
 func (s *source) Logger() *log.Logger { return s.logger }
 
-func (*source) Shelf() *adapter.Shelf { return nil }
+func (*source) LargeValues() *adapter.LargeValues { return nil }
 
 func (s *source) Begin(_ *adapter.Hook, _ *go_hook.HookInput, settings derive.Settings) (adapter.Run, *watch.Store, error) {
 	s.settings = settings

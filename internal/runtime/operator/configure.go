@@ -39,7 +39,7 @@ func configureRuntime(options Options, workDir string) (*log.Logger, error) {
 	addonmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 
 	_, err = chart.Export(app.ModulesDir, options.Templates)
-	err = errors.Join(err, allowTickets(filepath.Join(app.ModulesDir, chart.ModuleDir)))
+	err = errors.Join(err, allowPlaceholders(filepath.Join(app.ModulesDir, chart.ModuleDir)))
 	if err := errors.Join(err, os.Mkdir(app.GlobalHooksDir, 0o700), options.Target.WriteKubeconfig(shellapp.KubeConfig)); err != nil {
 		return nil, err
 	}

@@ -154,8 +154,8 @@ func (o *operator) ensureNamespace(ctx context.Context, config *rest.Config) err
 // assemble changes nothing in the cluster, so a standby can do it too. Every
 // write of the work that it returns is made with config.
 func (o *operator) assemble(ctx context.Context, config *rest.Config) (work func(context.Context) error, err error) {
-	shelf := &adapter.Shelf{}
-	live, err := adapter.NewLive(ctx, config, o.Namespace, shelf, o.logger)
+	large := &adapter.LargeValues{}
+	live, err := adapter.NewLive(ctx, config, o.Namespace, large, o.logger)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (o *operator) assemble(ctx context.Context, config *rest.Config) (work func
 	stored := newSettingsBackend(settings.Source{Guard: mcm, Released: live.History.Values}, live.Writes, refusals, o.probes.Metrics, o.logger)
 	kept := release.New(release.Options{
 		Config: config, Guard: mcm, Refusals: refusals, History: live.History, Writes: live.Writes, Logger: o.logger.Named("release"), Settings: stored.inForce.Load,
-		Redeem: shelf.Redeem, OwnTemplatesOnly: len(o.Templates) == 0,
+		Expand: large.Expand, OwnTemplatesOnly: len(o.Templates) == 0,
 	})
 	stored.changed = kept.Kick
 

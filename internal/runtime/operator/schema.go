@@ -11,10 +11,10 @@ import (
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
-// allowTickets lets the runtime hold a ticket in the place of each value that is shelved. Those
+// allowPlaceholders lets the runtime hold a placeholder in the place of each value that is lists. Those
 // are then not validated. The hooks write them from Go types, and tests hold those to the whole
 // schema on any input.
-func allowTickets(moduleDir string) error {
+func allowPlaceholders(moduleDir string) error {
 	file := filepath.Join(moduleDir, "openapi", "values.yaml")
 	data, err := os.ReadFile(file)
 	if err != nil {
@@ -24,7 +24,7 @@ func allowTickets(moduleDir string) error {
 	if err := yaml.Unmarshal(data, &schema); err != nil {
 		return err
 	}
-	for _, key := range adapter.Shelved {
+	for _, key := range adapter.LargeKeys {
 		if err := unstructured.SetNestedField(schema, map[string]any{"type": "string"}, "properties", "internal", "properties", key); err != nil {
 			return err
 		}

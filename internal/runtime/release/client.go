@@ -32,7 +32,7 @@ func (c *client) job(dir string, valuesFiles []string, whole bool) job {
 		loaded, chartErr := loader.Load(dir)
 		values, valuesErr := chartutil.ReadValuesFile(valuesFiles[0])
 		if valuesErr == nil && whole {
-			valuesErr = c.release.Redeem(values)
+			valuesErr = c.release.Expand(values)
 		}
 		return loaded, values, errors.Join(chartErr, valuesErr)
 	}}

@@ -33,8 +33,8 @@ type Options struct {
 	Logger   apiserver.Logger
 	// Settings returns those in force.
 	Settings func() *settings.Stored
-	// Redeem puts into the runtime's values the long ones that it does not hold.
-	Redeem func(values map[string]any) error
+	// Expand puts into the runtime's values the long ones that it does not hold.
+	Expand func(values map[string]any) error
 	// OwnTemplatesOnly is set if the chart has none of a user's. Its own read no long value.
 	OwnTemplatesOnly bool
 }

@@ -10,19 +10,19 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/module"
 )
 
-func valuesWith(ticket string) map[string]any {
-	return map[string]any{module.ValuesKey: map[string]any{"internal": map[string]any{"fleet": ticket}}}
+func valuesWith(placeholder string) map[string]any {
+	return map[string]any{module.ValuesKey: map[string]any{"internal": map[string]any{"fleet": placeholder}}}
 }
 
-func TestTheRuntimeHoldsATicketAndHooksAndHelmSeeTheValue(t *testing.T) {
-	g, shelf := NewWithT(t), &Shelf{}
+func TestTheRuntimeHoldsAPlaceholderAndHooksAndHelmSeeTheValue(t *testing.T) {
+	g, large := NewWithT(t), &LargeValues{}
 	begin := func(values map[string]any) (*stagedValues, error) {
 		held, err := patchablevalues.NewPatchableValues(values)
 		g.Expect(err).NotTo(HaveOccurred())
-		return stageValues(held, module.ValuesKey+".internal", shelf, &transaction{})
+		return stageValues(held, module.ValuesKey+".internal", large, &transaction{})
 	}
-	// set returns the ticket that the runtime is given, if any.
-	set := func(held map[string]any, pools ...string) (ticket string) {
+	// set returns the placeholder that the runtime is given, if any.
+	set := func(held map[string]any, pools ...string) (placeholder string) {
 		values, err := begin(held)
 		g.Expect(err).NotTo(HaveOccurred())
 		values.Set(internal+"fleet", map[string]any{"pools": pools})
@@ -31,27 +31,27 @@ func TestTheRuntimeHoldsATicketAndHooksAndHelmSeeTheValue(t *testing.T) {
 			step()
 		}
 		for _, patch := range values.GetPatches() {
-			g.Expect(json.Unmarshal(patch.Value, &ticket)).To(Succeed())
+			g.Expect(json.Unmarshal(patch.Value, &placeholder)).To(Succeed())
 		}
-		return ticket
+		return placeholder
 	}
 
 	first := set(nil, "a")
 	g.Expect(set(valuesWith(first), "a")).To(BeEmpty(), "the same value is no change")
 	set(valuesWith(first), "refused by the runtime")
 	second := set(valuesWith(first), "a", "b")
-	for ticket, want := range map[string]string{first: `{"pools":["a"]}`, second: `{"pools":["a","b"]}`} {
-		seen, err := begin(valuesWith(ticket))
+	for placeholder, want := range map[string]string{first: `{"pools":["a"]}`, second: `{"pools":["a","b"]}`} {
+		seen, err := begin(valuesWith(placeholder))
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(seen.Get(internal + "fleet").Raw).To(Equal(want))
 		g.Expect(seen.Exists(internal + "fleet.pools.0")).To(BeTrue())
-		forHelm := valuesWith(ticket)
-		g.Expect(shelf.Redeem(forHelm)).To(Succeed())
+		forHelm := valuesWith(placeholder)
+		g.Expect(large.Expand(forHelm)).To(Succeed())
 		g.Expect(json.Marshal(forHelm)).To(MatchJSON(`{"nodeManager": {"internal": {"fleet": ` + want + `}}}`))
 	}
 
 	set(valuesWith(second), "c")
-	g.Expect(shelf.contents()).To(HaveLen(2))
-	g.Expect(shelf.Redeem(valuesWith(first))).NotTo(Succeed(), "a value that is gone must not render as none")
+	g.Expect(large.contents()).To(HaveLen(2))
+	g.Expect(large.Expand(valuesWith(first))).NotTo(Succeed(), "a value that is gone must not render as none")
 	g.Expect(begin(valuesWith(first))).Error().To(HaveOccurred())
 }

@@ -8,13 +8,13 @@ import (
 	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 )
 
-// doorbell returns a function that sends the runtime an event for the hook's
+// eventSender returns a function that sends the runtime an event for the hook's
 // last binding, as an informer would. It is nil for a hook with no binding.
 //
 // The event channel is public, but the only path from a hook to it is a private
 // field. The public way to raise an event, UpdateMonitor, leaks a context on
 // each call, and makes the runtime panic if it is reading a snapshot just then.
-func doorbell(hook *kind.GoHook) (func(), error) {
+func eventSender(hook *kind.GoHook) (func(), error) {
 	bindings := hook.GetBasicHook().Config.OnKubernetesEvents
 	if len(bindings) == 0 {
 		return nil, nil

@@ -15,28 +15,32 @@ import (
 // show, so that a change to only that wakes no handler.
 
 // ForValues leaves out every message and time.
-func ForValues(fact facts.Fact) facts.Fact { return gist(fact, timeless, timeless) }
+func ForValues(fact facts.Fact) facts.Fact {
+	return reduce(fact, dropMessageAndTime, dropMessageAndTime)
+}
 
 // ForMetrics leaves out every message.
-func ForMetrics(fact facts.Fact) facts.Fact { return gist(fact, wordless, wordless) }
+func ForMetrics(fact facts.Fact) facts.Fact { return reduce(fact, dropMessage, dropMessage) }
 
 // ForConfigMap keeps them for the machines at fault.
-func ForConfigMap(fact facts.Fact) facts.Fact { return gist(fact, timeless, func(*object.Cause) {}) }
+func ForConfigMap(fact facts.Fact) facts.Fact {
+	return reduce(fact, dropMessageAndTime, func(*object.Cause) {})
+}
 
 // ForAutoscaler keeps what says how a pool may be scaled.
 func ForAutoscaler(pool fleet.Pool) fleet.Pool {
-	gist := fleet.Pool{Record: pool.Record, GroupLabel: pool.GroupLabel, Template: fleet.Template{Class: pool.Class}, Replicas: fleet.Replicas{Desired: pool.Replicas.Desired, Bounds: pool.Replicas.Bounds}}
+	reduced := fleet.Pool{Record: pool.Record, GroupLabel: pool.GroupLabel, Template: fleet.Template{Class: pool.Class}, Replicas: fleet.Replicas{Desired: pool.Replicas.Desired, Bounds: pool.Replicas.Bounds}}
 	if pool.Provisioned != nil {
-		gist.Replicas = fleet.Replicas{Bounds: fleet.Bounds{Min: &pool.Provisioned.Min, Max: &pool.Provisioned.Max}}
+		reduced.Replicas = fleet.Replicas{Bounds: fleet.Bounds{Min: &pool.Provisioned.Min, Max: &pool.Provisioned.Max}}
 	}
-	return gist
+	return reduced
 }
 
-func wordless(cause *object.Cause) { cause.Message = "" }
+func dropMessage(cause *object.Cause) { cause.Message = "" }
 
-func timeless(cause *object.Cause) { cause.Message, cause.Since = "", time.Time{} }
+func dropMessageAndTime(cause *object.Cause) { cause.Message, cause.Since = "", time.Time{} }
 
-func gist(fact facts.Fact, cut, cutFault func(*object.Cause)) facts.Fact {
+func reduce(fact facts.Fact, cut, cutFault func(*object.Cause)) facts.Fact {
 	cutDiagnosis := func(diagnosis *fleet.Diagnosis) {
 		if diagnosis.Fault != "" {
 			cutFault(&diagnosis.Cause)
@@ -57,7 +61,7 @@ func gist(fact facts.Fact, cut, cutFault func(*object.Cause)) facts.Fact {
 		return fact
 	case fleet.MachineSet:
 		if fact.Message = ""; fact.Bare != nil {
-			return gist(*fact.Bare, cut, cutFault)
+			return reduce(*fact.Bare, cut, cutFault)
 		}
 		return fact
 	case fleet.Cluster:
