@@ -24,8 +24,6 @@ func (o Outcome) FleetConfigMap(namespace string) change.Write {
 	}
 	obj := fleetConfigMap(namespace).Object()
 	obj.SetLabels(map[string]string{module.NameLabel: module.FleetConfigMap, "app.kubernetes.io/part-of": module.Name, "heritage": "addon-operator"})
-	// An earlier version renders it, and after a rollback its Helm must adopt it.
-	module.Mark(obj, namespace)
 	module.Keep(obj)
 	obj.Object["data"] = map[string]any{"fleet.json": o.document()}
 	return change.Write{Action: change.Apply, Object: obj, Replaceable: true, SameFields: true}
@@ -36,13 +34,6 @@ func WithdrawFleetConfigMap(namespace string) change.Write {
 	return change.Write{Action: change.Delete, Object: fleetConfigMap(namespace).Object(), Ours: func(live metav1.Object) bool {
 		return IsFleetConfigMap(live) && module.Kept(live)
 	}}
-}
-
-// TakeOverFleetConfigMap keeps Helm from deleting the one that an earlier version rendered.
-func TakeOverFleetConfigMap(namespace string) change.Write {
-	obj := fleetConfigMap(namespace).Object()
-	module.Keep(obj)
-	return change.Write{Action: change.Amend, Object: obj}
 }
 
 // IsFleetConfigMap tells it from any other object of the release.

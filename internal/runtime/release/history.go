@@ -20,7 +20,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
@@ -136,8 +135,7 @@ func (h *History) Values(ctx context.Context) (settings.Values, error) {
 	return nil, err
 }
 
-// objectsOf returns a manifest's objects as Helm applies them, in apply order. It
-// leaves out the fleet ConfigMap, which an earlier version rendered.
+// objectsOf returns a manifest's objects as Helm applies them, in apply order.
 func objectsOf(manifest []byte, namespace string) (objects []*unstructured.Unstructured, err error) {
 	documents, err := input.YAMLDocuments(manifest)
 	add := func(item runtime.Object) error {
@@ -147,7 +145,7 @@ func objectsOf(manifest []byte, namespace string) (objects []*unstructured.Unstr
 		} else {
 			obj.SetNamespace(cmp.Or(obj.GetNamespace(), namespace))
 		}
-		if module.Mark(obj, namespace); obj.GetKind() != "" && !derive.IsFleetConfigMap(obj) {
+		if module.Mark(obj, namespace); obj.GetKind() != "" && !leftTheRelease(obj) {
 			objects = append(objects, obj)
 		}
 		return nil

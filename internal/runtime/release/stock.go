@@ -26,23 +26,30 @@ type Stock struct {
 
 // Prepare is run before Helm. An error must hold Helm back.
 func (s Stock) Prepare(ctx context.Context, settings derive.Settings, wantsMCM bool) error {
-	return errors.Join(s.keepPools(ctx), s.removeMCM(ctx, settings, wantsMCM))
+	return errors.Join(s.keepPools(ctx, settings), s.removeMCM(ctx, settings, wantsMCM))
 }
 
 // keepPools annotates what users' templates have rendered, and machines depend on.
-func (s Stock) keepPools(ctx context.Context) error {
+func (s Stock) keepPools(ctx context.Context, settings derive.Settings) error {
 	revisions, err := s.History.read(ctx)
 	made := inventory{}
 	made.learn(revisions)
 	var writes []change.Write
 	for _, ref := range made.refs() {
 		if module.HoldsMachines(ref.Ref) {
-			obj := ref.Object()
-			module.Keep(obj)
-			writes = append(writes, change.Write{Action: change.Amend, Object: obj})
+			writes = append(writes, keep(ref))
 		}
 	}
+	if settings.Fleet.ConfigMap {
+		writes = append(writes, keepFleetConfigMap(s.Guard.Namespace))
+	}
 	return errors.Join(err, s.Writes.Sync(ctx, "kept", writes...).Err())
+}
+
+func keep(ref object.VersionedRef) change.Write {
+	obj := ref.Object()
+	module.Keep(obj)
+	return change.Write{Action: change.Amend, Object: obj}
 }
 
 // removeMCM does what Helm may not, since the chart has it keep MCM's objects.
