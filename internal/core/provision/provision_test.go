@@ -54,11 +54,7 @@ func outcome(policy, objects string, unavailable ...kinds.Kind) derive.Outcome {
 
 func read(policy, objects string, unavailable ...kinds.Kind) (facts.Facts, derive.Settings) {
 	settings := derive.Settings{Home: "home", MachineNamespace: fixture.Namespace, Provisioning: provision.Settings{Enabled: policy != "", DeletionPolicy: policy}}
-	var parsed []*unstructured.Unstructured
-	for document := range strings.SplitSeq(strings.TrimSuffix(objects, "---\n"), "---\n") {
-		parsed = append(parsed, fixture.Parse(document))
-	}
-	known := facts.Of(parsed, settings.Feeds())
+	known := facts.Of(fixture.ParseAll(objects), settings.Feeds())
 	for feed, listing := range known {
 		if slices.Contains(unavailable, feed.Kind) {
 			listing.State, listing.Err = facts.Unavailable, errors.New("refused")
