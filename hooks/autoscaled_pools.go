@@ -16,7 +16,10 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	OnBeforeHelm: &go_hook.OrderedConfig{Order: 50},
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
-}, setAutoscaledPools, adapter.Filtered(derive.ForAutoscaler, facts.Pools...), adapter.Filtered(derive.ForValues, kinds.NodeGroup))
+}, setAutoscaledPools,
+	adapter.Filtered(derive.ForAutoscaler, facts.Pools...),
+	adapter.Filtered(derive.ForValues, kinds.NodeGroup),
+)
 
 func setAutoscaledPools(ctx context.Context, input *adapter.Input) error {
 	switch {
@@ -42,7 +45,8 @@ func setAutoscaledTemplates(ctx context.Context, input *adapter.Input) error {
 		if may {
 			readable = append(readable, resource.String())
 		} else {
-			input.Logger.Warn("The autoscaler may not read " + resource.String() + ", and hangs once such a pool is empty; run node-manager install")
+			input.Logger.Warn("The autoscaler may not read " + resource.String() + ", and hangs once such a pool is " +
+				"empty; run node-manager install")
 		}
 	}
 	setIf(input, len(readable) > 0, autoscaledTemplates, readable)

@@ -17,7 +17,11 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	// A failure here must not hold Helm back, since Helm also deploys MCM.
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
-}, setFleet, adapter.Filtered(derive.ForValues, facts.Fleet...), adapter.Filtered(derive.ForValues, facts.Evidence...), adapter.Whole(kinds.Referent))
+}, setFleet,
+	adapter.Filtered(derive.ForValues, facts.Fleet...),
+	adapter.Filtered(derive.ForValues, facts.Evidence...),
+	adapter.Whole(kinds.Referent),
+)
 
 func setFleet(_ context.Context, input *adapter.Input) error {
 	setIf(input, input.NeedsCAPI, "capiControllerManagerEnabled", true)

@@ -18,7 +18,11 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	Queue:        "/modules/node-manager/fleet-configmap",
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: time.Second},
-}, publishFleet, adapter.Filtered(derive.ForConfigMap, facts.Watched...), adapter.Filtered(derive.ForConfigMap, facts.Evidence...), adapter.Whole(kinds.Referent))
+}, publishFleet,
+	adapter.Filtered(derive.ForConfigMap, facts.Watched...),
+	adapter.Filtered(derive.ForConfigMap, facts.Evidence...),
+	adapter.Whole(kinds.Referent),
+)
 
 func publishFleet(_ context.Context, input *adapter.Input) error {
 	input.Cluster.Declare(module.FleetConfigMap, input.FleetConfigMap(input.Cluster.Namespace()))

@@ -17,7 +17,11 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	Queue:        "/modules/node-manager/fleet-metrics",
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
-}, exportMetrics, adapter.Filtered(derive.ForMetrics, facts.Watched...).Delayed(), adapter.Filtered(derive.ForMetrics, facts.Evidence...), adapter.Whole(kinds.Referent))
+}, exportMetrics,
+	adapter.Filtered(derive.ForMetrics, facts.Watched...).Delayed(),
+	adapter.Filtered(derive.ForMetrics, facts.Evidence...),
+	adapter.Whole(kinds.Referent),
+)
 
 func exportMetrics(_ context.Context, input *adapter.Input) error {
 	input.Emit(input.Samples()...)

@@ -24,7 +24,8 @@ func createMachineNamespace(ctx context.Context, input *adapter.Input) error {
 		writes = append(writes, change.Write{Action: change.Create, Object: namespace.Object()})
 	}
 	if err := input.Cluster.Write(ctx, writes...); err != nil {
-		return fmt.Errorf("namespace %s is missing, and so is the operator's Role in it; node-manager install makes both: %w", namespace.Name, err)
+		return fmt.Errorf("namespace %s is missing, and so is the operator's Role in it; "+
+			"node-manager install makes both: %w", namespace.Name, err)
 	}
 	return nil
 }

@@ -15,7 +15,11 @@ import (
 // sees the latest objects and its failure does not stop them.
 var _ = adapter.Register(&go_hook.HookConfig{
 	OnBeforeHelm: &go_hook.OrderedConfig{Order: 90},
-}, setMCMEnabled, adapter.Filtered(filterEngine, kinds.NodeGroup), adapter.Filtered(filterExistence, kinds.OfMCM...), adapter.Whole(kinds.Definition))
+}, setMCMEnabled,
+	adapter.Filtered(filterEngine, kinds.NodeGroup),
+	adapter.Filtered(filterExistence, kinds.OfMCM...),
+	adapter.Whole(kinds.Definition),
+)
 
 // filterEngine has the group's need of MCM with provisioning off, and with it on.
 func filterEngine(group nodegroup.Group) [2]bool {

@@ -20,11 +20,16 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	Queue:        "/modules/node-manager/provisioning",
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: time.Second},
-}, provisionPools, adapter.Whole(kinds.NodeGroup, kinds.Referent), adapter.Filtered(derive.ForConfigMap, facts.Fleet...), adapter.Filtered(derive.ForConfigMap, facts.Evidence...))
+}, provisionPools,
+	adapter.Whole(kinds.NodeGroup, kinds.Referent),
+	adapter.Filtered(derive.ForConfigMap, facts.Fleet...),
+	adapter.Filtered(derive.ForConfigMap, facts.Evidence...),
+)
 
 func provisionPools(_ context.Context, input *adapter.Input) error {
 	input.Cluster.Ask(input.Provisioning.Needs())
 	input.Cluster.Declare(poolWrites, input.Provisioning.Writes()...)
-	input.Cluster.Declare(statusWrites, input.Provisioning.Reports(input.Doubted(), input.Cluster.Failing(poolWrites), time.Now())...)
+	input.Cluster.Declare(statusWrites,
+		input.Provisioning.Reports(input.Doubted(), input.Cluster.Failing(poolWrites), time.Now())...)
 	return nil
 }

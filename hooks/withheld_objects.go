@@ -33,7 +33,8 @@ func setWithheldObjects(ctx context.Context, input *adapter.Input) (failure erro
 		}
 	}
 	if deploysMCM(input) && input.Values.Get(internal+monitoringKinds+`.#(=="PodMonitor")`).Exists() {
-		withhold("PodMonitor/"+module.MCM, object.V1("monitoring.coreos.com", "PodMonitor", input.Cluster.Namespace(), module.MCM))
+		withhold("PodMonitor/"+module.MCM,
+			object.V1("monitoring.coreos.com", "PodMonitor", input.Cluster.Namespace(), module.MCM))
 	}
 	machines := input.Settings.MachineNamespace
 	withholdRole := func(role object.VersionedRef) { withhold("Role/"+role.Name, role) }
@@ -47,7 +48,8 @@ func setWithheldObjects(ctx context.Context, input *adapter.Input) (failure erro
 		}
 	}
 	if said := input.Values.Get(internal + "withheldObjects.#").Int(); len(withheld) > int(said) {
-		input.Logger.Warn("The chart leaves these out for lack of rights, until you run node-manager install: " + strings.Join(withheld, ", "))
+		input.Logger.Warn("The chart leaves these out for lack of rights, until you run node-manager install: " +
+			strings.Join(withheld, ", "))
 	}
 	setIf(input, len(withheld) > 0, "withheldObjects", withheld)
 	return failure

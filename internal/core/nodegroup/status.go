@@ -76,6 +76,8 @@ type deckhouseStatus struct {
 func (s deckhouseStatus) addTo(group *fleet.Group) {
 	group.Engine, group.Misconfigured = s.Engine, s.Error != ""
 	if total := cmp.Or(s.Nodes, s.Ready); total != nil && !group.Ephemeral() {
-		group.Nodes = &fleet.NodeCounts{Total: *total.Int(), Ready: ptr.Deref(s.Ready.Int(), 0), UpToDate: s.UpToDate.Int()}
+		group.Nodes = &fleet.NodeCounts{
+			Total: *total.Int(), Ready: ptr.Deref(s.Ready.Int(), 0), UpToDate: s.UpToDate.Int(),
+		}
 	}
 }

@@ -40,7 +40,8 @@ func check(path, value string, rule func(string) []string) error {
 
 func (g Group) validateName() error {
 	if len(g.Name) > fleet.LongestGroupName {
-		return fmt.Errorf("metadata.name: has %d characters, and machines' names leave room for %d", len(g.Name), fleet.LongestGroupName)
+		return fmt.Errorf("metadata.name: has %d characters, and machines' names leave room for %d", len(g.Name),
+			fleet.LongestGroupName)
 	}
 	return check("metadata.name", g.Name, validation.IsDNS1123Label)
 }
@@ -48,14 +49,17 @@ func (g Group) validateName() error {
 func (g Group) validateClass() error {
 	class := g.Spec.Cloud.Class
 	if g.API() == "" {
-		return fmt.Errorf(cloud+"classReference.kind: want MachineClass, or a kind that ends in MachineTemplate, got %s", object.Describe(class.Kind))
+		return fmt.Errorf(cloud+"classReference.kind: want MachineClass, "+
+			"or a kind that ends in MachineTemplate, got %s", object.Describe(class.Kind))
 	}
 	return validateRef(class, cloud+"classReference")
 }
 
 func validateRef(r object.LocalRef, path string) error {
 	return cmp.Or(
-		check(path+".kind", r.Kind, func(kind string) []string { return validation.IsDNS1035Label(strings.ToLower(kind)) }),
+		check(path+".kind", r.Kind, func(kind string) []string {
+			return validation.IsDNS1035Label(strings.ToLower(kind))
+		}),
 		check(path+".name", r.Name, validation.IsDNS1123Subdomain),
 		check(path+".apiGroup", cmp.Or(r.APIGroup, kinds.CAPI), validation.IsDNS1123Subdomain),
 	)
@@ -76,7 +80,8 @@ func (g Group) validateCounts() error {
 
 func (g Group) validatePace() error {
 	if g.surge() == 0 && g.unavailable() == 0 {
-		return errors.New(cloud + "maxSurgePerZone: with 0 here and in maxUnavailablePerZone, no machine could ever be replaced")
+		return errors.New(cloud + "maxSurgePerZone: with 0 here and in maxUnavailablePerZone, " +
+			"no machine could ever be replaced")
 	}
 	return nil
 }
@@ -86,8 +91,10 @@ func (g Group) validateZones() error {
 	zones := g.Spec.Cloud.Zones
 	for i, zone := range zones {
 		switch {
-		case zone == "" || len(zone) > longest || strings.ContainsFunc(zone, unicode.IsControl) || zone != strings.TrimSpace(zone):
-			return fmt.Errorf(cloud+"zones[%d]: want a name of 1 to %d characters, on one line and with no space around it, got %s", i, longest, object.Describe(zone))
+		case zone == "" || len(zone) > longest || strings.ContainsFunc(zone, unicode.IsControl) ||
+			zone != strings.TrimSpace(zone):
+			return fmt.Errorf(cloud+"zones[%d]: want a name of 1 to %d characters, "+
+				"on one line and with no space around it, got %s", i, longest, object.Describe(zone))
 		case slices.Index(zones, zone) < i:
 			return fmt.Errorf(cloud+"zones[%d]: %s is there twice", i, object.Describe(zone))
 		}
@@ -97,7 +104,8 @@ func (g Group) validateZones() error {
 		if !slices.Contains(zones, zone) {
 			return fmt.Errorf(cloud+"zoneClasses: %s is not one of the zones", object.Describe(zone))
 		}
-		if err := check(cloud+"zoneClasses."+zone, g.Spec.Cloud.ZoneClasses[zone], validation.IsDNS1123Subdomain); err != nil {
+		if err := check(cloud+"zoneClasses."+zone, g.Spec.Cloud.ZoneClasses[zone],
+			validation.IsDNS1123Subdomain); err != nil {
 			return err
 		}
 	}
@@ -115,25 +123,30 @@ func (g Group) validateCAPI() []error {
 		check(path+"clusterName", capi.Cluster, validation.IsValidLabelValue),
 	)}
 	if _, err := semver.Parse(strings.TrimPrefix(capi.Version, "v")); err != nil && capi.Version != "" {
-		faults = append(faults, fmt.Errorf(path+"version: want one such as v1.34.1, got %s", object.Describe(capi.Version)))
+		faults = append(faults,
+			fmt.Errorf(path+"version: want one such as v1.34.1, got %s", object.Describe(capi.Version)))
 	}
 	switch bootstrap := capi.Bootstrap; {
 	case (bootstrap.LocalRef == object.LocalRef{}) == (bootstrap.DataSecretName == ""):
 		faults = append(faults, errors.New(path+"bootstrap: want either a template's kind and name, or dataSecretName"))
 	case bootstrap.DataSecretName != "":
-		faults = append(faults, check(path+"bootstrap.dataSecretName", bootstrap.DataSecretName, validation.IsDNS1123Subdomain))
+		faults = append(faults,
+			check(path+"bootstrap.dataSecretName", bootstrap.DataSecretName, validation.IsDNS1123Subdomain))
 	case bootstrap.Kind != "" && !strings.HasSuffix(bootstrap.Kind, "Template"):
 		// Cluster API admits the pool, takes machines away for the rollout, and can then make none.
-		faults = append(faults, fmt.Errorf(path+"bootstrap.kind: want a kind that ends in Template, got %s", object.Describe(bootstrap.Kind)))
+		faults = append(faults, fmt.Errorf(path+"bootstrap.kind: want a kind that ends in Template, got %s",
+			object.Describe(bootstrap.Kind)))
 	default:
 		faults = append(faults, validateRef(bootstrap.LocalRef, path+"bootstrap"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(capi.Capacity)) {
 		known := []string{"cpu", "memory", "ephemeral-disk", "maxPods", "gpu-count", "gpu-type"}
 		if !slices.Contains(known, name) {
-			faults = append(faults, fmt.Errorf(path+"capacity: want keys among %v, got %s", known, object.Describe(name)))
+			faults = append(faults,
+				fmt.Errorf(path+"capacity: want keys among %v, got %s", known, object.Describe(name)))
 		} else if _, err := resource.ParseQuantity(capi.Capacity[name]); err != nil && name != "gpu-type" {
-			faults = append(faults, fmt.Errorf(path+"capacity.%s: want a quantity, got %s", name, object.Describe(capi.Capacity[name])))
+			faults = append(faults,
+				fmt.Errorf(path+"capacity.%s: want a quantity, got %s", name, object.Describe(capi.Capacity[name])))
 		}
 	}
 	return faults
@@ -144,7 +157,8 @@ func (g Group) validateNode() []error {
 	node := g.Spec.Node
 	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
-		faults = append(faults, check(path+"labels", key, unreserved), check(path+"labels."+key, node.Labels[key], validation.IsValidLabelValue))
+		faults = append(faults, check(path+"labels", key, unreserved),
+			check(path+"labels."+key, node.Labels[key], validation.IsValidLabelValue))
 		if own := g.ownLabels()[key]; own != "" && own != node.Labels[key] {
 			faults = append(faults, fmt.Errorf(path+"labels.%s: can only be %q", key, own))
 		}
@@ -157,11 +171,14 @@ func (g Group) validateNode() []error {
 	}
 	for i, taint := range node.Taints {
 		at := fmt.Sprintf(path+"taints[%d]", i)
-		faults = append(faults, check(at+".key", taint.Key, unreserved), check(at+".value", taint.Value, validation.IsValidLabelValue))
+		faults = append(faults, check(at+".key", taint.Key, unreserved),
+			check(at+".value", taint.Value, validation.IsValidLabelValue))
 		if effects := []string{"NoSchedule", "PreferNoSchedule", "NoExecute"}; !slices.Contains(effects, taint.Effect) {
-			faults = append(faults, fmt.Errorf("%s.effect: want one of %v, got %s", at, effects, object.Describe(taint.Effect)))
+			faults = append(faults,
+				fmt.Errorf("%s.effect: want one of %v, got %s", at, effects, object.Describe(taint.Effect)))
 		}
-		if slices.IndexFunc(node.Taints, func(t fleet.Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }) < i {
+		if slices.IndexFunc(node.Taints,
+			func(t fleet.Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }) < i {
 			faults = append(faults, fmt.Errorf("%s: its key and effect are there twice", at))
 		}
 	}
@@ -170,7 +187,8 @@ func (g Group) validateNode() []error {
 
 // unreserved keeps out the controllers' own keys, some of which ask for a machine to be deleted.
 func unreserved(key string) []string {
-	if key == "machine-template-hash" || object.UnderDomain(key, kinds.MCM) || object.UnderDomain(key, kinds.CAPI) && !object.UnderDomain(key, "node."+kinds.CAPI) {
+	if key == "machine-template-hash" || object.UnderDomain(key, kinds.MCM) ||
+		object.UnderDomain(key, kinds.CAPI) && !object.UnderDomain(key, "node."+kinds.CAPI) {
 		return []string{"it belongs to the machine controller"}
 	}
 	return validation.IsQualifiedName(key)

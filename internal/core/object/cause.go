@@ -43,7 +43,8 @@ func Message(parts ...string) string {
 			}
 		}
 		part = strings.ReplaceAll(strings.Join(lines, "; "), ":; ", ": ")
-		if part != "" && !slices.ContainsFunc(said, func(earlier string) bool { return strings.Contains(earlier, part) }) {
+		if part != "" &&
+			!slices.ContainsFunc(said, func(earlier string) bool { return strings.Contains(earlier, part) }) {
 			said = append(said, part)
 		}
 	}

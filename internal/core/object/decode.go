@@ -124,7 +124,9 @@ func (f *fitter) fitFields(value map[string]any, t reflect.Type, path string) ma
 		} else if field, known := fields[name]; known {
 			fitting[name] = f.fit(value[name], field, at)
 		} else {
-			f.misfits = append(f.misfits, Misfit{Path: at, Value: value[name], Field: name, Known: slices.Sorted(maps.Keys(fields))})
+			f.misfits = append(f.misfits, Misfit{
+				Path: at, Value: value[name], Field: name, Known: slices.Sorted(maps.Keys(fields)),
+			})
 		}
 	}
 	return fitting

@@ -30,7 +30,8 @@ func Read[T any](obj *unstructured.Unstructured, versions []string, into *T) Rec
 	}
 	if !slices.Contains(versions, obj.GroupVersionKind().Version) {
 		record.UnsupportedVersion = true
-		record.Problem = fmt.Sprintf("apiVersion: %q is not supported; use %s", obj.GetAPIVersion(), strings.Join(versions, " or "))
+		record.Problem = fmt.Sprintf("apiVersion: %q is not supported; use %s", obj.GetAPIVersion(),
+			strings.Join(versions, " or "))
 	}
 	return record
 }

@@ -22,7 +22,9 @@ type Ref struct {
 // RefOf identifies obj, however malformed it is.
 func RefOf(obj *unstructured.Unstructured) Ref {
 	gvk := obj.GroupVersionKind()
-	return Ref{Group: gvk.Group, Kind: gvk.Kind, Namespace: metadataText(obj, "namespace"), Name: metadataText(obj, "name")}
+	return Ref{
+		Group: gvk.Group, Kind: gvk.Kind, Namespace: metadataText(obj, "namespace"), Name: metadataText(obj, "name"),
+	}
 }
 
 // metadataText keeps `name: 42` findable, where GetName would give "".

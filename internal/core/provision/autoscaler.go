@@ -43,7 +43,8 @@ func (a Autoscaler) Validate() error {
 	case a.Image == "":
 		return errors.New("autoscaler.image is required, in the minor version of the cluster that it scales")
 	case a.Target.InCluster == (a.Target.Secret != ""):
-		return errors.New("autoscaler.target needs either inCluster: true or kubeconfigSecret, for the cluster that the Nodes join")
+		return errors.New("autoscaler.target needs either inCluster: true or kubeconfigSecret, " +
+			"for the cluster that the Nodes join")
 	case a.Engine == fleet.CAPI && a.Cluster == "":
 		return errors.New("autoscaler.clusterName is required with engine CAPI")
 	default:
@@ -55,7 +56,10 @@ func (a Autoscaler) Validate() error {
 // names follow the engine and the target, since their rules do.
 func (a Autoscaler) Objects(namespace string) []object.VersionedRef {
 	const rbac = "rbac.authorization.k8s.io"
-	refs := []object.VersionedRef{object.V1(kinds.Apps, "Deployment", namespace, AutoscalerName), object.V1(rbac, "Role", namespace, AutoscalerName+"-"+strings.ToLower(string(a.Engine)))}
+	refs := []object.VersionedRef{
+		object.V1(kinds.Apps, "Deployment", namespace, AutoscalerName),
+		object.V1(rbac, "Role", namespace, AutoscalerName+"-"+strings.ToLower(string(a.Engine))),
+	}
 	if a.Target.InCluster {
 		refs = append(refs, object.V1(rbac, "ClusterRole", "", module.Name+":"+AutoscalerName+"-target"))
 	}
@@ -81,7 +85,8 @@ func (a Autoscaler) lists(kind schema.GroupKind) bool {
 func (p Plan) AutoscaledTemplates() (resources []schema.GroupResource) {
 	for _, pool := range p.Pools {
 		kind := pool.Class.Within(pool.Namespace).GroupKind()
-		seen := pool.Namespace == p.Namespace && pool.Group == kinds.CAPI && p.Autoscaler.serves(pool.Group, pool.Cluster)
+		seen := pool.Namespace == p.Namespace && pool.Group == kinds.CAPI &&
+			p.Autoscaler.serves(pool.Group, pool.Cluster)
 		if seen && kind.Group != "" && !p.Autoscaler.lists(kind) {
 			resources = append(resources, resourceOf(kind))
 		}
@@ -101,7 +106,8 @@ func (s Input) unlistedClass(group nodegroup.Group) (class object.Ref, unlisted 
 }
 
 func (a Autoscaler) serves(api, cluster string) bool {
-	return a.Enabled && (a.Engine == fleet.MCM && api == kinds.MCM || a.Engine == fleet.CAPI && api == kinds.CAPI && cluster == a.Cluster)
+	return a.Enabled && (a.Engine == fleet.MCM && api == kinds.MCM ||
+		a.Engine == fleet.CAPI && api == kinds.CAPI && cluster == a.Cluster)
 }
 
 func (s Input) autoscalerGaps(group nodegroup.Group) (gaps []string) {
@@ -111,15 +117,18 @@ func (s Input) autoscalerGaps(group nodegroup.Group) (gaps []string) {
 	}
 	if !a.serves(group.API(), spec.CAPI.Cluster) {
 		if *spec.Min.Int() < *spec.Max.Int() {
-			gaps = append(gaps, "spec.cloudInstances.maxPerZone: the module's autoscaler serves another engine or Cluster, and does not scale this group")
+			gaps = append(gaps, "spec.cloudInstances.maxPerZone: "+
+				"the module's autoscaler serves another engine or Cluster, and does not scale this group")
 		}
 		return gaps
 	}
 	if spec.Priority != nil && !a.Target.InCluster {
-		gaps = append(gaps, "spec.cloudInstances.priority: the autoscaler reads priorities in the cluster that it scales, where the chart cannot put them")
+		gaps = append(gaps, "spec.cloudInstances.priority: "+
+			"the autoscaler reads priorities in the cluster that it scales, where the chart cannot put them")
 	}
 	if class, unlisted := s.unlistedClass(group); unlisted && s.Referents[class].Presence == fleet.Forbidden {
-		gaps = append(gaps, fmt.Sprintf("spec.cloudInstances.classReference.kind: the autoscaler may not read %s, and hangs once such a pool is empty; "+
+		gaps = append(gaps, fmt.Sprintf("spec.cloudInstances.classReference.kind: the autoscaler may not read %s, "+
+			"and hangs once such a pool is empty; "+
 			"run node-manager install, or under Helm, helm upgrade", resourceOf(class.GroupKind())))
 	}
 	return gaps
@@ -148,7 +157,8 @@ func (p Plan) AutoscaledPools(judged fleet.Fleet) []ScaledPool {
 	}
 	scaled := []ScaledPool{}
 	for _, pool := range judged.Pools {
-		if pool.Namespace != p.Namespace || pool.Kind != fleet.MachineDeployment || !p.Autoscaler.serves(pool.Ref.Group, pool.Cluster) {
+		if pool.Namespace != p.Namespace || pool.Kind != fleet.MachineDeployment ||
+			!p.Autoscaler.serves(pool.Ref.Group, pool.Cluster) {
 			continue
 		}
 		bounds := pool.Replicas.Bounds

@@ -134,7 +134,8 @@ func (p Plan) Off() Plan {
 func Decide(s Input) Plan {
 	plan := Plan{Input: s, Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
 	if s.Enabled && s.Definition.OfDeckhouse {
-		plan.Refusal = errors.New("provisioning is refused: their CRD has the label heritage: deckhouse, so Deckhouse makes the pools; set provisioning.enabled to false")
+		plan.Refusal = errors.New("provisioning is refused: their CRD has the label heritage: deckhouse, " +
+			"so Deckhouse makes the pools; set provisioning.enabled to false")
 	}
 	pools := s.index()
 	for _, group := range s.Groups {
@@ -175,14 +176,17 @@ func (s Input) moves(group nodegroup.Group, pools inventory) Moves {
 func (s Input) zones(group nodegroup.Group, pools inventory) (zones []Zone, clash fleet.Finding) {
 	wanted, ours := engine.Pools(group), pools.ours[group.Name]
 	for _, pool := range wanted {
-		if i := slices.IndexFunc(ours, func(live fleet.Pool) bool { return live.Provisioned.Zone == pool.Zone }); i >= 0 {
+		inZone := func(live fleet.Pool) bool { return live.Provisioned.Zone == pool.Zone }
+		if i := slices.IndexFunc(ours, inZone); i >= 0 {
 			zone := compare(pool, &ours[i], pools.judged[ours[i].Ref])
 			zone.Unmarked = s.Deletes() && ours[i].Provisioned.DeletedWith != group.Identity()
 			zones, clash = append(zones, zone), cmp.Or(clash, pools.leftBehind(ours[i]))
 		} else if found := s.clash(pool, wanted, pools); found.Health != "" {
 			clash = found
 		} else {
-			zones = append(zones, Zone{Wanted: pool, Survivors: min(pools.labelled[pool.Ref(s.Namespace)].count(), pool.Max)})
+			zones = append(zones, Zone{
+				Wanted: pool, Survivors: min(pools.labelled[pool.Ref(s.Namespace)].count(), pool.Max),
+			})
 		}
 	}
 	return zones, clash
@@ -191,7 +195,8 @@ func (s Input) zones(group nodegroup.Group, pools inventory) (zones []Zone, clas
 func compare(wanted fleet.PoolSpec, live *fleet.Pool, judged fleet.PoolStatus) Zone {
 	zone := Zone{
 		Wanted: wanted, Live: live, Differences: differences(*live, wanted),
-		healthy: judged.Health == fleet.Healthy, rollingOut: judged.Conditions.RollingOut == fleet.True || live.Provisioned.Outdated,
+		healthy:    judged.Health == fleet.Healthy,
+		rollingOut: judged.Conditions.RollingOut == fleet.True || live.Provisioned.Outdated,
 	}
 	replicas := ptr.Deref(live.SpecReplicas, 0)
 	if within := min(max(replicas, wanted.Min), wanted.Max); within != replicas {

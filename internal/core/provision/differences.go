@@ -78,7 +78,9 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences []Differen
 	taints := live.Node.Taints
 	// Cluster API's CRD merges taints one by one, so an apply leaves those of others.
 	if live.API == kinds.CAPI && !changed {
-		taints = slices.DeleteFunc(slices.Clone(wanted.Node.Taints), func(t fleet.Taint) bool { return !slices.Contains(live.Node.Taints, t) })
+		taints = slices.DeleteFunc(slices.Clone(wanted.Node.Taints), func(t fleet.Taint) bool {
+			return !slices.Contains(live.Node.Taints, t)
+		})
 	}
 	value("spec.nodeTemplate.taints", taints, wanted.Node.Taints)
 	if len(differences) == 0 {

@@ -47,9 +47,11 @@ func (s Input) hold(group nodegroup.Group, pools inventory) fleet.Finding {
 	for _, pool := range pools.ours[group.Name] {
 		switch {
 		case pool.Namespace != s.Namespace:
-			holds = append(holds, holdFor(fleet.Failed, misconfigured, "its pool %s is not in machineNamespace, which is %s", pool.Path(), s.Namespace))
+			holds = append(holds, holdFor(fleet.Failed, misconfigured,
+				"its pool %s is not in machineNamespace, which is %s", pool.Path(), s.Namespace))
 		case !pool.Readable():
-			holds = append(holds, holdFor(fleet.Unknown, "Unreadable", "its pool %s cannot be read: %s", pool.Name, pool.Problem))
+			holds = append(holds,
+				holdFor(fleet.Unknown, "Unreadable", "its pool %s cannot be read: %s", pool.Name, pool.Problem))
 		default:
 			holds = append(holds, s.holdOfCluster(pool.Provisioned.Cluster, pools))
 		}
@@ -71,7 +73,8 @@ func (s Input) holdOfSpec(group nodegroup.Group, pools inventory) fleet.Finding 
 	}
 	wanted := engine.Pools(group)[0]
 	if s.Versions[wanted.API] == "" {
-		return holdFor(fleet.Failed, "EngineNotInstalled", "its class needs the CRD machinedeployments.%s, which does not exist", wanted.API)
+		return holdFor(fleet.Failed, "EngineNotInstalled",
+			"its class needs the CRD machinedeployments.%s, which does not exist", wanted.API)
 	}
 	return s.holdOfCluster(wanted.Cluster, pools)
 }
@@ -85,9 +88,11 @@ func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 	for _, pool := range ours {
 		switch built := pool.Provisioned; {
 		case built.API != wanted.API:
-			return fmt.Sprintf("spec.cloudInstances.classReference.kind: would change the engine of pool %s, which is %s"+cure, pool.Name, pool.Engine())
+			return fmt.Sprintf("spec.cloudInstances.classReference.kind: would change the engine of pool %s, "+
+				"which is %s"+cure, pool.Name, pool.Engine())
 		case built.Cluster != wanted.Cluster:
-			return fmt.Sprintf("spec.cloudInstances.capi.clusterName: would take pool %s from Cluster %s"+cure, pool.Name, built.Cluster)
+			return fmt.Sprintf("spec.cloudInstances.capi.clusterName: would take pool %s from Cluster %s"+cure,
+				pool.Name, built.Cluster)
 		case built.Version != "" && wanted.Version == "" && (inZones(pool) || !slices.ContainsFunc(ours, inZones)):
 			return versionDropped(pool.Name, built.Version)
 		}
@@ -104,7 +109,8 @@ func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 }
 
 func versionDropped(pool, version string) string {
-	return fmt.Sprintf("spec.cloudInstances.capi.version: is missing, and pool %s has %s; without it every machine would be replaced, so put it back", pool, version)
+	return fmt.Sprintf("spec.cloudInstances.capi.version: is missing, and pool %s has %s; "+
+		"without it every machine would be replaced, so put it back", pool, version)
 }
 
 // holdOfCluster lets a pool of MCM pass, which has none.

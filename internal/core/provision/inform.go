@@ -45,13 +45,17 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 }
 
 func statusOf(judged fleet.Fleet, group nodegroup.Group) *fleet.GroupStatus {
-	i, _ := slices.BinarySearchFunc(judged.NodeGroups, group.Name, func(g fleet.GroupStatus, name string) int { return cmp.Compare(g.Name, name) })
+	i, _ := slices.BinarySearchFunc(judged.NodeGroups, group.Name, func(g fleet.GroupStatus, name string) int {
+		return cmp.Compare(g.Name, name)
+	})
 	return &judged.NodeGroups[i]
 }
 
 func (m Moves) finding(group nodegroup.Group) fleet.Finding {
 	pending := func(z Zone) bool { return !z.Settled() || z.Unmarked || z.Live.Deleting || z.Live.Provisioned.Outdated }
-	unwritten := m.Hold.Reason == poolsPending || slices.ContainsFunc(m.Zones, func(z Zone) bool { return !z.written() })
+	unwritten := m.Hold.Reason == poolsPending || slices.ContainsFunc(m.Zones, func(z Zone) bool {
+		return !z.written()
+	})
 	switch refused := Refusal(group); {
 	// Each output has its own way with a kind that cannot be read.
 	case m.Hold.Reason == kindUnavailable:
@@ -64,8 +68,10 @@ func (m Moves) finding(group nodegroup.Group) fleet.Finding {
 		return m.Clash
 	case len(m.Removed) > 0 || slices.ContainsFunc(m.Zones, pending):
 		return fleet.Finding{
-			Verdict: fleet.Verdict{Health: fleet.Progressing, Reason: poolsPending, Rule: "its pools are not yet what it asks for"},
-			Cause:   object.Cause{Message: m.Wait},
+			Verdict: fleet.Verdict{
+				Health: fleet.Progressing, Reason: poolsPending, Rule: "its pools are not yet what it asks for",
+			},
+			Cause: object.Cause{Message: m.Wait},
 		}
 	default:
 		return fleet.Finding{}
@@ -97,7 +103,8 @@ func (p Plan) gaps(group nodegroup.Group) (gaps []string) {
 	gaps = slices.Concat(gaps, engine.Of(group.API()).Gaps(group), p.autoscalerGaps(group))
 	for _, zone := range moves.Zones {
 		if zone.Replicas != nil && zone.rolling() {
-			gaps = append(gaps, "spec.cloudInstances.maxPerZone: pool "+zone.Live.Name+" is brought within its bounds once its rollout has ended")
+			gaps = append(gaps, "spec.cloudInstances.maxPerZone: pool "+zone.Live.Name+" is brought within its "+
+				"bounds once its rollout has ended")
 		}
 	}
 	return gaps
@@ -125,7 +132,8 @@ func (p Plan) Warnings() (warnings []string) {
 	}
 	for _, group := range p.Groups {
 		if moves, provisioned := p.Moves[group.Name]; provisioned {
-			for _, warning := range slices.DeleteFunc(append([]string{moves.Hold.Message, moves.Clash.Message}, p.gaps(group)...), func(s string) bool { return s == "" }) {
+			said := append([]string{moves.Hold.Message, moves.Clash.Message}, p.gaps(group)...)
+			for _, warning := range slices.DeleteFunc(said, func(s string) bool { return s == "" }) {
 				warnings = append(warnings, group.String()+": "+warning)
 			}
 		}

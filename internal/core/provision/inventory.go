@@ -65,9 +65,14 @@ func (s Input) index() inventory {
 	return i
 }
 
+// poolBeside refers to the pool of that name in a machine's or a set's engine and namespace.
+func poolBeside(member object.Ref, name string) object.Ref {
+	return object.Ref{Group: member.Group, Kind: fleet.MachineDeployment, Namespace: member.Namespace, Name: name}
+}
+
 func (i inventory) addMachines(s Input) {
 	add := func(from object.Ref, name string, more machines) {
-		pool := object.Ref{Group: from.Group, Kind: fleet.MachineDeployment, Namespace: from.Namespace, Name: name}
+		pool := poolBeside(from, name)
 		had := i.labelled[pool]
 		i.labelled[pool] = machines{had.listed + more.listed, had.inSets + more.inSets, max(had.version, more.version)}
 	}
@@ -83,7 +88,7 @@ func (i inventory) addMachines(s Input) {
 	for _, set := range s.Sets {
 		add(set.Ref, set.PoolLabel, machines{inSets: set.Replicas})
 		if set.Replicas > 0 && set.Owner != set.PoolLabel {
-			i.unselected[object.Ref{Group: set.Group, Kind: fleet.MachineDeployment, Namespace: set.Namespace, Name: set.Owner}] = set
+			i.unselected[poolBeside(set.Ref, set.Owner)] = set
 		}
 	}
 }
@@ -93,12 +98,14 @@ func (s Input) clash(pool fleet.PoolSpec, wanted []fleet.PoolSpec, pools invento
 	if taken, is := pools.taken[pool.Ref(s.Namespace)]; is && taken.Marks != nil {
 		return markMissing(taken, pool)
 	} else if is {
-		return foreign("%s was made by someone else, and is left alone; for the group to have its own pool of that name, "+
+		return foreign("%s was made by someone else, and is left alone; "+
+			"for the group to have its own pool of that name, "+
 			"you must delete that one, which deletes its machines", taken.Ref)
 	}
 	// The zone of such a pool is not known, so any pool that we add might be its twin.
 	for _, theirs := range pools.theirs[pool.Group] {
-		if slices.ContainsFunc(wanted, func(other fleet.PoolSpec) bool { return other.Ref(s.Namespace) == theirs.Ref }) {
+		if slices.ContainsFunc(wanted,
+			func(other fleet.PoolSpec) bool { return other.Ref(s.Namespace) == theirs.Ref }) {
 			continue
 		}
 		if theirs.Marks != nil {
@@ -119,7 +126,9 @@ func (i inventory) leftBehind(pool fleet.Pool) fleet.Finding {
 		return fleet.Finding{}
 	}
 	return fleet.Finding{
-		Verdict: fleet.Verdict{Health: fleet.Failed, Reason: editedByHand, Rule: "one of its pools has machines that it does not select"},
+		Verdict: fleet.Verdict{
+			Health: fleet.Failed, Reason: editedByHand, Rule: "one of its pools has machines that it does not select",
+		},
 		Cause: object.Cause{Message: fmt.Sprintf("%s has %d machines that pool %s no longer selects; "+
 			"delete that set, which deletes those machines", set.Ref, set.Replicas, pool.Name)},
 	}
@@ -127,15 +136,21 @@ func (i inventory) leftBehind(pool fleet.Pool) fleet.Finding {
 
 func foreign(format string, pool object.Ref) fleet.Finding {
 	return fleet.Finding{
-		Verdict: fleet.Verdict{Health: fleet.Failed, Reason: "ForeignPool", Rule: "someone else's pool is in the way of one of its own"},
-		Cause:   object.Cause{Message: fmt.Sprintf(format, pool)},
+		Verdict: fleet.Verdict{
+			Health: fleet.Failed, Reason: "ForeignPool", Rule: "someone else's pool is in the way of one of its own",
+		},
+		Cause: object.Cause{Message: fmt.Sprintf(format, pool)},
 	}
 }
 
 func markMissing(live fleet.Pool, wanted fleet.PoolSpec) fleet.Finding {
 	lacking := strings.Join(live.Marks.Lacking(wanted), " and ")
 	return fleet.Finding{
-		Verdict: fleet.Verdict{Health: fleet.Failed, Reason: "MarkMissing", Rule: "one of its pools has lost a label or an annotation"},
-		Cause:   object.Cause{Message: object.Clip(fmt.Sprintf("%s is left alone until you put back %s", live.Ref, lacking))},
+		Verdict: fleet.Verdict{
+			Health: fleet.Failed, Reason: "MarkMissing", Rule: "one of its pools has lost a label or an annotation",
+		},
+		Cause: object.Cause{
+			Message: object.Clip(fmt.Sprintf("%s is left alone until you put back %s", live.Ref, lacking)),
+		},
 	}
 }

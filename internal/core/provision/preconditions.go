@@ -83,7 +83,8 @@ func (s Input) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
 		return fleet.Finding{}
 	}
 	return holdFor(fleet.Failed, VersionSkew,
-		"spec.cloudInstances.capi.version: %s; the group is held until Cluster %s can take that version", skew, cluster.Path())
+		"spec.cloudInstances.capi.version: %s; the group is held until Cluster %s can take that version", skew,
+		cluster.Path())
 }
 
 // holdOfRights keeps machines from being replaced on a change that could not be checked. Only the operator's own
@@ -92,8 +93,9 @@ func (s Input) holdOfRights(ref object.Ref) fleet.Finding {
 	if s.Home == "" || s.Referents[ref].Presence != fleet.Forbidden {
 		return fleet.Finding{}
 	}
-	return holdFor(fleet.Failed, rightMissing, "the operator may not get %s, and replaces no machine without checking that; "+
-		"run node-manager install or helm upgrade, or grant it in the chart's extraRules", ref)
+	return holdFor(fleet.Failed, rightMissing,
+		"the operator may not get %s, and replaces no machine without checking that; "+
+			"run node-manager install or helm upgrade, or grant it in the chart's extraRules", ref)
 }
 
 // holdOfMachines keeps a repair of the pool from costing machines that the group did not ask to replace.
@@ -107,12 +109,15 @@ func (s Input) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
 	case live == nil:
 		return fleet.Finding{}
 	case live.Provisioned.ForcesDeletion:
-		return holdFor(fleet.Failed, editedByHand, "pool %s has the label force-deletion in spec.template.metadata, so no pod "+
-			"would be evicted; take it off its Machines, and then off the pool, which replaces those machines", live.Name)
+		return holdFor(fleet.Failed, editedByHand,
+			"pool %s has the label force-deletion in spec.template.metadata, so no pod "+
+				"would be evicted; take it off its Machines, and then off the pool, which replaces those machines",
+			live.Name)
 	case live.Manual && zone.rollingOut && !zone.Rolls():
 		return holdFor(fleet.Failed, editedByHand, "pool %s has the strategy %s and outdated machines; "+
 			"set its strategy back to RollingUpdate, which replaces those machines", live.Name, live.Strategy)
-	case live.Group == kinds.MCM && !live.Provisioned.Selects && labelled.count() == 0 && len(pools.judged[live.Ref].MachinesByState) > 0:
+	case live.Group == kinds.MCM && !live.Provisioned.Selects && labelled.count() == 0 &&
+		len(pools.judged[live.Ref].MachinesByState) > 0:
 		return holdFor(fleet.Failed, editedByHand, "no machine of pool %[1]s has the label name=%[1]s; "+
 			"put that label back into spec.template.metadata.labels, which replaces those machines", live.Name)
 	default:

@@ -34,7 +34,8 @@ func (s Input) mayDelete(group nodegroup.Group, pool fleet.Pool) bool {
 // The pools cannot serve for that: the collector would delete them along with the CRD.
 func (s Input) deletedAlone(group nodegroup.Group) bool {
 	dependent := s.Referents[s.dependentOf(group).Ref]
-	return slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents) || dependent.Presence == fleet.Present && !dependent.Owned
+	return slices.Contains(group.Finalizers, metav1.FinalizerOrphanDependents) ||
+		dependent.Presence == fleet.Present && !dependent.Owned
 }
 
 func (s Input) dependentOf(group nodegroup.Group) object.VersionedRef {
@@ -53,7 +54,9 @@ func (p Plan) keepDependent(group nodegroup.Group, wantsFinalizer bool) []change
 		return nil
 	case wantsFinalizer && !group.Deleting:
 		owner := p.versioned(group.Ref).Object()
-		secret.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: owner.GetAPIVersion(), Kind: group.Kind, Name: group.Name, UID: types.UID(group.UID)}})
+		secret.SetOwnerReferences([]metav1.OwnerReference{
+			{APIVersion: owner.GetAPIVersion(), Kind: group.Kind, Name: group.Name, UID: types.UID(group.UID)},
+		})
 		marking := slices.ContainsFunc(p.Moves[group.Name].Zones, func(zone Zone) bool { return zone.Unmarked })
 		return []change.Write{{Action: change.Create, Object: secret, Seldom: !marking}}
 	case !wantsFinalizer && group.Deleting && !p.Definition.Deleting && slices.Contains(group.Finalizers, Finalizer):
@@ -80,7 +83,8 @@ func (m Moves) waitForZones() string {
 		empty = empty && zone.Wanted.Max > 0 && *zone.Live.Replicas.Ready == 0
 	}
 	// An empty pool is Healthy too, even in a zone that does not exist.
-	if empty && slices.ContainsFunc(m.Removed, func(pool fleet.Pool) bool { return !pool.Deleting && *pool.Replicas.Desired > 0 }) {
+	if empty && slices.ContainsFunc(m.Removed,
+		func(pool fleet.Pool) bool { return !pool.Deleting && *pool.Replicas.Desired > 0 }) {
 		return first + "it is empty, or another zone has a ready machine"
 	}
 	return ""
@@ -106,7 +110,8 @@ func (p Plan) findOrphans(pools inventory) {
 
 // unmarks reports whether a pool must lose its mark, so that no later change of the policy or the group deletes it.
 func (p Plan) unmarks(pool fleet.Pool) bool {
-	if !p.Active() || p.PoolDoubt != nil || pool.Provisioned == nil || pool.Provisioned.DeletedWith == "" || pool.Namespace != p.Namespace {
+	if !p.Active() || p.PoolDoubt != nil || pool.Provisioned == nil || pool.Provisioned.DeletedWith == "" ||
+		pool.Namespace != p.Namespace {
 		return false
 	}
 	moves := p.Moves[pool.Provisioned.Group]
@@ -117,15 +122,18 @@ func (p Plan) unmarks(pool fleet.Pool) bool {
 func (p Plan) mark(group nodegroup.Group, pool fleet.Pool) change.Write {
 	premises := []change.Premise{p.unchanged(group), p.stillOurs(pool, false)}
 	if p.hasDependent(group) {
-		premises = append(premises, change.Premise{Ref: p.dependentOf(group), Holds: func(*unstructured.Unstructured) bool { return true }})
+		premises = append(premises, change.Premise{
+			Ref: p.dependentOf(group), Holds: func(*unstructured.Unstructured) bool { return true },
+		})
 	}
 	return decided(change.Amend, p.marked(pool, group.Identity()), premises...)
 }
 
 func (p Plan) unmark(pool fleet.Pool) change.Write {
-	return decided(change.Amend, p.marked(pool, nil), change.Premise{Ref: p.versioned(pool.Ref), Holds: func(live *unstructured.Unstructured) bool {
-		return string(live.GetUID()) == pool.Provisioned.UID
-	}})
+	return decided(change.Amend, p.marked(pool, nil),
+		change.Premise{Ref: p.versioned(pool.Ref), Holds: func(live *unstructured.Unstructured) bool {
+			return string(live.GetUID()) == pool.Provisioned.UID
+		}})
 }
 
 func (p Plan) marked(pool fleet.Pool, value any) *unstructured.Unstructured {
@@ -137,11 +145,15 @@ func (p Plan) marked(pool fleet.Pool, value any) *unstructured.Unstructured {
 // remove reads the CRD after the group: deleting the CRD deletes every group, and that is no consent.
 func (p Plan) remove(group nodegroup.Group, pool fleet.Pool) change.Write {
 	cascades := change.Premise{Ref: p.versioned(group.Ref), Holds: func(live *unstructured.Unstructured) bool {
-		return p.unchanged(group).Holds(live) && !slices.Contains(live.GetFinalizers(), metav1.FinalizerOrphanDependents)
+		return p.unchanged(group).Holds(live) &&
+			!slices.Contains(live.GetFinalizers(), metav1.FinalizerOrphanDependents)
 	}}
-	lasts := change.Premise{Ref: definition, Holds: func(live *unstructured.Unstructured) bool { return live.GetDeletionTimestamp() == nil }}
+	lasts := change.Premise{Ref: definition, Holds: func(live *unstructured.Unstructured) bool {
+		return live.GetDeletionTimestamp() == nil
+	}}
 	marked := change.Premise{Ref: p.versioned(pool.Ref), Holds: func(live *unstructured.Unstructured) bool {
-		return p.stillOurs(pool, false).Holds(live) && live.GetAnnotations()[fleet.DeletedWithAnnotation] == group.Identity()
+		return p.stillOurs(pool, false).Holds(live) &&
+			live.GetAnnotations()[fleet.DeletedWithAnnotation] == group.Identity()
 	}}
 	return decided(change.Delete, p.address(pool.Ref, pool.Provisioned.UID), cascades, lasts, marked)
 }

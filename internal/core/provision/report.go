@@ -29,7 +29,9 @@ func isRefusal(reason string) bool {
 // Reports has a write for each group whose status is out of date. With provisioning off
 // that takes back what we wrote: nothing would keep its Healthy true. failing has the
 // plan's writes that failed.
-func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error, now time.Time) (writes []change.Write) {
+func (p Plan) Reports(
+	judged fleet.Fleet, failing map[object.VersionedRef]error, now time.Time,
+) (writes []change.Write) {
 	if p.Refusal != nil || p.GroupDoubt != nil || p.DefinitionDoubt != nil {
 		return nil
 	}
@@ -42,7 +44,9 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error,
 		if p.Enabled {
 			status := *statusOf(judged, group)
 			if report.Health, report.Reason = status.Health, status.Reason; group.Ephemeral() {
-				own := slices.DeleteFunc(poolsByGroup[group.Name], func(pool fleet.PoolStatus) bool { return p.Orphans[pool.Ref] })
+				own := slices.DeleteFunc(poolsByGroup[group.Name], func(pool fleet.PoolStatus) bool {
+					return p.Orphans[pool.Ref]
+				})
 				report = p.report(group, status, own, p.failure(group, failing))
 				setConditions(&report, status, group.Status.Conditions, now)
 			}
@@ -50,7 +54,9 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error,
 		if patch := statusPatch(group.Status, report); len(patch) > 0 {
 			obj := p.address(group.Ref, group.UID)
 			obj.Object["status"] = patch
-			writes = append(writes, change.Write{Action: change.Amend, Object: obj, Decided: &change.Decision{Status: true}})
+			writes = append(writes, change.Write{
+				Action: change.Amend, Object: obj, Decided: &change.Decision{Status: true},
+			})
 		}
 	}
 	return writes
@@ -84,8 +90,10 @@ func (p Plan) failure(group nodegroup.Group, failing map[object.VersionedRef]err
 	case err == nil:
 		return fleet.Finding{}
 	case refusesTaints.MatchString(err.Error()):
-		return holdFor(fleet.Failed, taintsRefused, "spec.nodeTemplate.taints: Cluster API refuses them; the group goes on once "+
-			"its feature gate MachineTaintPropagation is on, which needs v1.12 or later, or once you move them to the bootstrap template")
+		return holdFor(fleet.Failed, taintsRefused,
+			"spec.nodeTemplate.taints: Cluster API refuses them; the group goes on once "+
+				"its feature gate MachineTaintPropagation is on, which needs v1.12 or later, "+
+				"or once you move them to the bootstrap template")
 	default:
 		return holdFor(fleet.Failed, writeFailed, "%v", err)
 	}
@@ -94,14 +102,19 @@ func (p Plan) failure(group nodegroup.Group, failing map[object.VersionedRef]err
 // refusesTaints tells a field that is switched off, or that the CRD does not have, from one with a wrong value.
 var refusesTaints = regexp.MustCompile(`spec\.template\.spec\.taints: (Forbidden|field not declared)`)
 
-func (p Plan) report(group nodegroup.Group, status fleet.GroupStatus, pools []fleet.PoolStatus, failure fleet.Finding) nodegroup.Status {
+func (p Plan) report(
+	group nodegroup.Group, status fleet.GroupStatus, pools []fleet.PoolStatus, failure fleet.Finding,
+) nodegroup.Status {
 	moves, replicas := p.Moves[group.Name], status.Replicas
 	known := func(count *int64) *int64 { return ptr.To(ptr.Deref(count, 0)) }
 	report := nodegroup.Status{
-		Health: status.Health, Reason: status.Reason, ManagedBy: module.Name, ObservedGeneration: group.Generation, Engine: group.ClassEngine(),
-		Error: cmp.Or(moves.Hold.Message, moves.Clash.Message, failure.Message), Warnings: status.Gaps, Min: replicas.Min, Max: replicas.Max,
-		Nodes: new(int64), Ready: known(replicas.Ready), UpToDate: known(replicas.UpToDate), Instances: known(replicas.Current),
-		Desired: ptr.To(max(*known(replicas.Desired), *known(replicas.Min))),
+		Health: status.Health, Reason: status.Reason, ManagedBy: module.Name, ObservedGeneration: group.Generation,
+		Engine: group.ClassEngine(),
+		Error:  cmp.Or(moves.Hold.Message, moves.Clash.Message, failure.Message), Warnings: status.Gaps,
+		Min: replicas.Min, Max: replicas.Max,
+		Nodes: new(int64), Ready: known(replicas.Ready), UpToDate: known(replicas.UpToDate),
+		Instances: known(replicas.Current),
+		Desired:   ptr.To(max(*known(replicas.Desired), *known(replicas.Min))),
 	}
 	switch {
 	case failure.Reason != "":
@@ -116,7 +129,8 @@ func (p Plan) report(group nodegroup.Group, status fleet.GroupStatus, pools []fl
 	}
 	for _, pool := range pools {
 		report.KubernetesVersion = cmp.Or(report.KubernetesVersion, pool.Version)
-		*report.Nodes += max(*known(pool.Replicas.Ready), pool.MachinesByState[fleet.MachineReady]+pool.MachinesByState[fleet.MachineUnhealthy])
+		*report.Nodes += max(*known(pool.Replicas.Ready),
+			pool.MachinesByState[fleet.MachineReady]+pool.MachinesByState[fleet.MachineUnhealthy])
 		for _, machine := range pool.AtFault() {
 			failed := nodegroup.MachineFailure{Name: machine.Name, Pool: pool.Name}
 			failed.LastOperation.Description = cmp.Or(machine.Message, machine.Reason)
@@ -138,8 +152,8 @@ func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []
 	report.Conditions = slices.Clone(before)
 	set := func(name string, holds bool, message string) {
 		meta.SetStatusCondition(&report.Conditions, metav1.Condition{
-			Type: name, Status: metav1.ConditionStatus(fleet.TristateOf(holds)), Reason: report.Reason, Message: message,
-			LastTransitionTime: metav1.NewTime(now),
+			Type: name, Status: metav1.ConditionStatus(fleet.TristateOf(holds)),
+			Reason: report.Reason, Message: message, LastTransitionTime: metav1.NewTime(now),
 		})
 	}
 	if report.Health == fleet.Healthy && report.Error == "" {

@@ -25,7 +25,9 @@ var definition = object.V1(kinds.Definition.Group, kinds.Definition.Name, "", ki
 // among the facts, the next plan has the one after.
 func (p Plan) Writes() (writes []change.Write) {
 	if p.Refusal != nil {
-		return []change.Write{{Action: change.Apply, Object: definition.Object(), Blocked: p.Refusal, Decided: &change.Decision{}}}
+		return []change.Write{
+			{Action: change.Apply, Object: definition.Object(), Blocked: p.Refusal, Decided: &change.Decision{}},
+		}
 	}
 	if p.GroupDoubt != nil || p.DefinitionDoubt != nil {
 		return nil
@@ -63,7 +65,9 @@ func (p Plan) wantsFinalizer(group nodegroup.Group) bool {
 	case moves.Held() || p.PoolDoubt != nil:
 		return has
 	case group.Deleting:
-		return has && slices.ContainsFunc(moves.Retired, func(pool fleet.Pool) bool { return pool.Provisioned.DeletedWith == group.Identity() })
+		return has && slices.ContainsFunc(moves.Retired, func(pool fleet.Pool) bool {
+			return pool.Provisioned.DeletedWith == group.Identity()
+		})
 	default:
 		return provisioned
 	}
@@ -76,9 +80,10 @@ func (p Plan) setFinalizer(group nodegroup.Group, present bool) change.Write {
 	}
 	obj := p.address(group.Ref, group.UID)
 	obj.SetFinalizers(append([]string{}, finalizers...))
-	return decided(change.Amend, obj, change.Premise{Ref: object.VersionedRefOf(obj), Holds: func(live *unstructured.Unstructured) bool {
-		return p.unchanged(group).Holds(live) && slices.Equal(live.GetFinalizers(), group.Finalizers)
-	}})
+	return decided(change.Amend, obj,
+		change.Premise{Ref: object.VersionedRefOf(obj), Holds: func(live *unstructured.Unstructured) bool {
+			return p.unchanged(group).Holds(live) && slices.Equal(live.GetFinalizers(), group.Finalizers)
+		}})
 }
 
 // advance never has a rollout and a scale-down meet: the controllers may then take the wrong machines.
@@ -95,7 +100,8 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 		return nil
 	// Otherwise the bounds go first, so that the autoscaler does not undo the count.
 	case scales && (len(zone.Differences) == 0 || shrinks && zone.Rolls()):
-		write := decided(change.Amend, p.scaled(live.Ref, live.Provisioned.UID, *zone.Replicas), p.unchanged(group), p.stillOurs(*live, true))
+		write := decided(change.Amend, p.scaled(live.Ref, live.Provisioned.UID, *zone.Replicas), p.unchanged(group),
+			p.stillOurs(*live, true))
 		if zone.Rolls() {
 			// If the rest of the edit would be refused, its bounds wait with it.
 			write.Decided.Trial = p.manifest(zone)
@@ -166,7 +172,8 @@ func (p Plan) address(ref object.Ref, uid string) *unstructured.Unstructured {
 // unchanged keeps a watch that lags from acting on what a group used to say.
 func (p Plan) unchanged(group nodegroup.Group) change.Premise {
 	return change.Premise{Ref: p.versioned(group.Ref), Holds: func(live *unstructured.Unstructured) bool {
-		return string(live.GetUID()) == group.UID && live.GetGeneration() == group.Generation && (live.GetDeletionTimestamp() != nil) == group.Deleting
+		return string(live.GetUID()) == group.UID && live.GetGeneration() == group.Generation &&
+			(live.GetDeletionTimestamp() != nil) == group.Deleting
 	}}
 }
 

@@ -34,7 +34,9 @@ func ReadAutoscaler(obj *unstructured.Unstructured) fleet.Autoscaler {
 	}
 	for _, group := range status.NodeGroups {
 		if up := group.ScaleUp; up.Status == "Backoff" || up.Status == "Unhealthy" {
-			read.Backoffs[group.Name] = object.Cause{Message: object.Message(up.BackoffInfo.Code, up.BackoffInfo.Message), Since: object.Time(up.Since)}
+			read.Backoffs[group.Name] = object.Cause{
+				Message: object.Message(up.BackoffInfo.Code, up.BackoffInfo.Message), Since: object.Time(up.Since),
+			}
 		}
 	}
 	return read

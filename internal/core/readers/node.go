@@ -34,15 +34,20 @@ func ReadNode(obj *unstructured.Unstructured) fleet.Node {
 		} `json:"status"`
 	}
 	node := fleet.Node{Record: object.Read(obj, kinds.Node.Versions(), &n)}
-	node.ProviderID, node.Version, node.NodeGroup = n.Spec.ProviderID, object.Clip(n.Status.NodeInfo.KubeletVersion), n.Metadata.Labels.Group
+	node.ProviderID = n.Spec.ProviderID
+	node.Version = object.Clip(n.Status.NodeInfo.KubeletVersion)
+	node.NodeGroup = n.Metadata.Labels.Group
 	ready, created := n.Status.Conditions.Get("Ready"), n.Metadata.Created()
-	switch neverReady := ready.Status == "False" && !created.IsZero() && !ready.Since().IsZero() && ready.Since().Sub(created) <= registration; {
+	switch neverReady := ready.Status == "False" && !created.IsZero() && !ready.Since().IsZero() &&
+		ready.Since().Sub(created) <= registration; {
 	case n.Metadata.Deleting():
 		node.Diagnosis = fleet.Diagnose(fleet.MachineDeleting, "Deleting", object.Cause{Since: n.Metadata.Deleted()})
 	case ready.Holds():
 		node.State = fleet.MachineReady
 	case ready.Status == "" || neverReady:
-		node.Diagnosis = fleet.Diagnose(fleet.MachineBooting, cmp.Or(ready.Reason, "Registered"), object.Cause{Message: ready.Cause().Message, Since: created})
+		node.Diagnosis = fleet.Diagnose(fleet.MachineBooting, cmp.Or(ready.Reason, "Registered"), object.Cause{
+			Message: ready.Cause().Message, Since: created,
+		})
 	default:
 		node.Diagnosis = fleet.Diagnose(fleet.MachineUnhealthy, cmp.Or(ready.Reason, "NodeNotReady"), ready.Cause())
 	}

@@ -35,22 +35,29 @@ func ReadClass(obj *unstructured.Unstructured) class.Definition {
 	if isV1beta1(obj) {
 		var read clusterClass[v1beta1ClassSpec]
 		record := object.Read(obj, kinds.ClusterClass.Versions(), &read)
-		return class.Definition{Record: record, Spec: read.Spec.convert(), Status: read.status(read.Status.Preview, read.Status.conditionList)}
+		return class.Definition{
+			Record: record, Spec: read.Spec.convert(),
+			Status: read.status(read.Status.Preview, read.Status.conditionList),
+		}
 	}
 	var read clusterClass[class.Spec]
 	record := object.Read(obj, kinds.ClusterClass.Versions(), &read)
-	return class.Definition{Record: record, Spec: read.Spec, Status: read.status(read.Status.conditionList, read.Status.Deprecated.V1beta1)}
+	return class.Definition{
+		Record: record, Spec: read.Spec, Status: read.status(read.Status.conditionList, read.Status.Deprecated.V1beta1),
+	}
 }
 
 func (c clusterClass[Spec]) status(newer, legacy conditionList) class.Status {
 	return class.Status{
-		Deleting:            c.Metadata.Deleting(),
-		Paused:              c.Metadata.paused(newer.Conditions),
-		Observed:            c.Status.ObservedGeneration > 0,
-		Behind:              c.Metadata.AheadOf(c.Status.ObservedGeneration),
-		VariablesReady:      cmp.Or(newer.Conditions.Get("VariablesReady"), legacy.Conditions.Get("VariablesReconciled")),
-		RefVersionsUpToDate: cmp.Or(newer.Conditions.Get("RefVersionsUpToDate"), legacy.Conditions.Get("RefVersionsUpToDate")),
-		Variables:           c.Status.Variables,
+		Deleting: c.Metadata.Deleting(),
+		Paused:   c.Metadata.paused(newer.Conditions),
+		Observed: c.Status.ObservedGeneration > 0,
+		Behind:   c.Metadata.AheadOf(c.Status.ObservedGeneration),
+		VariablesReady: cmp.Or(newer.Conditions.Get("VariablesReady"),
+			legacy.Conditions.Get("VariablesReconciled")),
+		RefVersionsUpToDate: cmp.Or(newer.Conditions.Get("RefVersionsUpToDate"),
+			legacy.Conditions.Get("RefVersionsUpToDate")),
+		Variables: c.Status.Variables,
 	}
 }
 
@@ -68,7 +75,8 @@ func misfits[Object any](obj *unstructured.Unstructured) []object.Misfit {
 	all, _ := object.Fit(obj.Object, new(Object))
 	// A reader declares only the parts of these that it uses.
 	return slices.DeleteFunc(all, func(m object.Misfit) bool {
-		return m.Unknown() && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata", "status"}, func(partial string) bool { return Within(m.Path, partial) })
+		return m.Unknown() && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata", "status"},
+			func(partial string) bool { return Within(m.Path, partial) })
 	})
 }
 

@@ -31,9 +31,11 @@ var (
 		{"healthCheck", "machineHealthCheck"},
 		{"healthCheck.checks.nodeStartupTimeoutSeconds", "machineHealthCheck.nodeStartupTimeout"},
 		{"healthCheck.checks.unhealthyNodeConditions", "machineHealthCheck.unhealthyConditions"},
-		{"healthCheck.checks.unhealthyNodeConditions[].timeoutSeconds", "machineHealthCheck.unhealthyConditions[].timeout"},
+		{"healthCheck.checks.unhealthyNodeConditions[].timeoutSeconds",
+			"machineHealthCheck.unhealthyConditions[].timeout"},
 		{"healthCheck.checks.unhealthyMachineConditions", "machineHealthCheck.unhealthyMachineConditions"},
-		{"healthCheck.checks.unhealthyMachineConditions[].timeoutSeconds", "machineHealthCheck.unhealthyMachineConditions[].timeout"},
+		{"healthCheck.checks.unhealthyMachineConditions[].timeoutSeconds",
+			"machineHealthCheck.unhealthyMachineConditions[].timeout"},
 		{"healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo", "machineHealthCheck.maxUnhealthy"},
 		{"healthCheck.remediation.triggerIf.unhealthyInRange", "machineHealthCheck.unhealthyRange"},
 		{"healthCheck.remediation.templateRef", "machineHealthCheck.remediationTemplate"},
@@ -54,19 +56,25 @@ var (
 
 	// v1beta1Moves leads from the model, which is laid out as v1beta2, to v1beta1.
 	v1beta1Moves = slices.Concat(
-		under("spec", move{"infrastructure.templateRef", "infrastructure.ref"}, move{"infrastructure.naming", "infrastructureNamingStrategy"}),
+		under("spec", move{"infrastructure.templateRef", "infrastructure.ref"}, move{
+			"infrastructure.naming", "infrastructureNamingStrategy",
+		}),
 		under("spec.controlPlane", slices.Concat(machineMoves, healthCheckMoves, []move{
 			{"templateRef", "ref"},
 			{"machineInfrastructure.templateRef", "machineInfrastructure.ref"},
 		})...),
 		under("spec.workers.machineDeployments[]", slices.Concat(workerMoves, deploymentMoves)...),
 		under("spec.workers.machinePools[]", workerMoves...),
-		under("spec.topology", move{"classRef", "class"}, move{"classRef.name", "class"}, move{"classRef.namespace", "classNamespace"}),
+		under("spec.topology", move{"classRef", "class"}, move{"classRef.name", "class"},
+			move{"classRef.namespace", "classNamespace"}),
 		under("spec.topology.controlPlane", slices.Concat(machineMoves[1:], healthCheckMoves, enabledMove)...),
-		under("spec.topology.workers.machineDeployments[]", slices.Concat(machineMoves[1:], deploymentMoves, enabledMove)...),
+		under("spec.topology.workers.machineDeployments[]",
+			slices.Concat(machineMoves[1:], deploymentMoves, enabledMove)...),
 		under("spec.topology.workers.machinePools[]", machineMoves[1:]...),
 		under("spec.variables[]", move{"deprecatedV1Beta1Metadata", "metadata"}),
-		under("spec.patches[].external", move{"generatePatchesExtension", "generateExtension"}, move{"validateTopologyExtension", "validateExtension"}),
+		under("spec.patches[].external", move{"generatePatchesExtension", "generateExtension"}, move{
+			"validateTopologyExtension", "validateExtension",
+		}),
 	)
 )
 

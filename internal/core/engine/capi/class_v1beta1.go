@@ -32,7 +32,8 @@ type v1beta1ClassSpec struct {
 
 func (old v1beta1ClassSpec) convert() class.Spec {
 	spec := class.Spec{ClusterWide: old.ClusterWide, ControlPlane: old.ControlPlane.convert()}
-	spec.Infrastructure.Template, spec.Infrastructure.Naming = old.Infrastructure.Ref.convert(), old.InfrastructureNaming
+	spec.Infrastructure.Template = old.Infrastructure.Ref.convert()
+	spec.Infrastructure.Naming = old.InfrastructureNaming
 	for _, md := range old.Workers.MachineDeployments {
 		spec.Workers.MachineDeployments = append(spec.Workers.MachineDeployments, md.convert())
 	}
@@ -43,7 +44,9 @@ func (old v1beta1ClassSpec) convert() class.Spec {
 		spec.Variables = append(spec.Variables, class.VariableSpec(variable))
 	}
 	for _, patch := range old.Patches {
-		spec.Patches = append(spec.Patches, class.PatchSpec{InlinePatch: patch.InlinePatch, External: (*class.External)(patch.External)})
+		spec.Patches = append(spec.Patches, class.PatchSpec{
+			InlinePatch: patch.InlinePatch, External: (*class.External)(patch.External),
+		})
 	}
 	return spec
 }
@@ -67,7 +70,9 @@ func (old *v1beta1Ref) convert() class.Template {
 	if old == nil {
 		return class.Template{}
 	}
-	return class.Template{Ref: &class.Ref{APIVersion: old.APIVersion, Kind: old.Kind, Name: old.Name, Namespace: old.Namespace}}
+	return class.Template{
+		Ref: &class.Ref{APIVersion: old.APIVersion, Kind: old.Kind, Name: old.Name, Namespace: old.Namespace},
+	}
 }
 
 type v1beta1Machines struct {
@@ -127,7 +132,9 @@ type v1beta1MachinePoolClass struct {
 }
 
 func (old v1beta1MachinePoolClass) convert() class.MachinePoolSpec {
-	return class.MachinePoolSpec{WorkerSpec: old.worker(), FailureDomains: old.FailureDomains, Deletion: old.v1beta1Timeouts.convert()}
+	return class.MachinePoolSpec{
+		WorkerSpec: old.worker(), FailureDomains: old.FailureDomains, Deletion: old.v1beta1Timeouts.convert(),
+	}
 }
 
 type v1beta1MachineDeploymentClass struct {
@@ -139,7 +146,9 @@ type v1beta1MachineDeploymentClass struct {
 }
 
 func (old v1beta1MachineDeploymentClass) convert() class.MachineDeploymentSpec {
-	md := class.MachineDeploymentSpec{WorkerSpec: old.worker(), FailureDomain: old.FailureDomain, ReadinessGates: old.ReadinessGates}
+	md := class.MachineDeploymentSpec{
+		WorkerSpec: old.worker(), FailureDomain: old.FailureDomain, ReadinessGates: old.ReadinessGates,
+	}
 	md.Deletion.Timeouts, md.Deletion.Order = old.v1beta1Timeouts.convert(), old.Strategy.RollingUpdate.DeletePolicy
 	md.Rollout.Strategy = class.Strategy{Type: old.Strategy.Type, RollingUpdate: old.Strategy.RollingUpdate.Pace}
 	md.HealthCheck.Checks, md.HealthCheck.Remediation.Remediation = old.HealthCheck.convert()
@@ -175,7 +184,9 @@ type v1beta1Unhealthy []struct {
 func (old v1beta1Unhealthy) convert() []class.UnhealthyCondition {
 	var conditions []class.UnhealthyCondition
 	for _, condition := range old {
-		conditions = append(conditions, class.UnhealthyCondition{Type: condition.Type, Status: condition.Status, TimeoutSeconds: seconds(condition.Timeout)})
+		conditions = append(conditions, class.UnhealthyCondition{
+			Type: condition.Type, Status: condition.Status, TimeoutSeconds: seconds(condition.Timeout),
+		})
 	}
 	return conditions
 }

@@ -60,18 +60,24 @@ func ReadCluster(obj *unstructured.Unstructured) fleet.Cluster {
 	// v1beta1 writes zeroes where v1beta2 has nothing, as for a managed control plane.
 	if counts := newer.ControlPlane; counts.Desired != nil && *counts.Desired.Int() > 0 {
 		orZero := func(count *object.Count) *int64 { return cmp.Or(count.Int(), new(int64)) }
-		c.controlPlane = fleet.Replicas{Desired: counts.Desired.Int(), Current: orZero(counts.Current), Ready: orZero(counts.Ready), UpToDate: orZero(counts.UpToDate)}
+		c.controlPlane = fleet.Replicas{
+			Desired: counts.Desired.Int(), Current: orZero(counts.Current), Ready: orZero(counts.Ready),
+			UpToDate: orZero(counts.UpToDate),
+		}
 	}
 	read := fleet.Cluster{
-		Record: record, Class: cmp.Or(c.Spec.Topology.ClassRef.Name, c.Spec.Topology.Class), Version: c.Spec.Topology.Version, ControlPlane: c.controlPlane,
-		Deleting: c.Metadata.Deleting(), Paused: c.Spec.Paused || c.Metadata.paused(c.newer), PausesPools: c.Spec.Paused,
+		Record: record, Class: cmp.Or(c.Spec.Topology.ClassRef.Name, c.Spec.Topology.Class),
+		Version: c.Spec.Topology.Version, ControlPlane: c.controlPlane,
+		Deleting: c.Metadata.Deleting(),
+		Paused:   c.Spec.Paused || c.Metadata.paused(c.newer), PausesPools: c.Spec.Paused,
 		Unreachable: c.dropped(c.newer.Get("RemoteConnectionProbe")), Own: c.own(),
 	}
 	if plane := object.ReadLocalRef(obj, "spec", "controlPlaneRef"); plane.Name != "" {
 		read.ControlPlaneRef = plane.Within(record.Namespace)
 	}
 	if workers := c.newer.Get("WorkersAvailable"); workers.Status == "False" {
-		read.Workers = found(fleet.Degraded, "NotAvailable", "WorkersAvailable is False, and none of its pools is seen", workers)
+		read.Workers = found(fleet.Degraded, "NotAvailable", "WorkersAvailable is False, and none of its pools is seen",
+			workers)
 	}
 	return read
 }
@@ -104,7 +110,8 @@ func (c cluster) available() object.Condition {
 // dropped tells what has stopped working from what has not begun to.
 func (c cluster) dropped(condition object.Condition) bool {
 	initialized := c.condition("ControlPlaneInitialized")
-	return condition.Lacking() && initialized.Holds() && (condition.Since().IsZero() || condition.Since().After(initialized.Since()))
+	return condition.Lacking() && initialized.Holds() &&
+		(condition.Since().IsZero() || condition.Since().After(initialized.Since()))
 }
 
 func (c cluster) own() fleet.Finding {
@@ -116,7 +123,8 @@ func (c cluster) own() fleet.Finding {
 			return finding
 		}
 	}
-	return found(fleet.Healthy, "Ready", "its infrastructure and its control plane are healthy, and so is each pool that is not paused or being deleted", object.Condition{})
+	return found(fleet.Healthy, "Ready", "its infrastructure and its control plane are healthy, "+
+		"and so is each pool that is not paused or being deleted", object.Condition{})
 }
 
 func (c cluster) broken() fleet.Finding {
@@ -130,13 +138,15 @@ func (c cluster) broken() fleet.Finding {
 		ready.Message = c.legacy.FailureMessage
 		return found(fleet.Failed, cmp.Or(object.Clip(c.legacy.FailureReason), "Failed"), "its phase is Failed", ready)
 	case available.Status == "False" && (c.dropped(available) || available.Reason == "ObjectDeleted"):
-		return found(fleet.Failed, "ControlPlaneUnavailable", "its control plane was available, and no longer is", available)
+		return found(fleet.Failed, "ControlPlaneUnavailable", "its control plane was available, and no longer is",
+			available)
 	case c.controlPlane.Desired == nil && legacy.Status == "False" && legacy.Severity == "Error":
 		return found(fleet.Failed, "ControlPlaneUnavailable", "its control plane reports an error", legacy)
 	case c.dropped(probe):
 		return found(fleet.Failed, "Unreachable", "its API server has stopped answering", probe)
 	case isFaulty:
-		return found(fleet.Failed, reasonOf(infrastructure, "InfrastructureFailed"), "its infrastructure reports a failure", infrastructure)
+		return found(fleet.Failed, reasonOf(infrastructure, "InfrastructureFailed"),
+			"its infrastructure reports a failure", infrastructure)
 	case faulty(topology):
 		return found(fleet.Failed, "TopologyFailed", "changes to it or to its class cannot be carried out", topology)
 	case len(c.newer)+len(c.legacy.Conditions) == 0:
@@ -149,11 +159,15 @@ func (c cluster) broken() fleet.Finding {
 func (c cluster) degraded() fleet.Finding {
 	switch cp := c.controlPlane; {
 	case c.dropped(c.available()):
-		return found(fleet.Degraded, "ControlPlaneUnknown", "its control plane can no longer tell whether it is available", c.available())
+		return found(fleet.Degraded, "ControlPlaneUnknown",
+			"its control plane can no longer tell whether it is available", c.available())
 	case c.dropped(c.infrastructure()):
-		return found(fleet.Degraded, "InfrastructureNotReady", "its infrastructure was ready, and no longer is", c.infrastructure())
-	case cp.Desired != nil && *cp.Ready < *cp.Desired && *cp.Current == *cp.Desired && *cp.UpToDate == *cp.Desired && c.lostAMember():
-		return found(fleet.Degraded, fleet.ControlPlaneDegraded, "fewer machines of its control plane are ready than desired", c.newer.Get("ControlPlaneMachinesReady"))
+		return found(fleet.Degraded, "InfrastructureNotReady", "its infrastructure was ready, and no longer is",
+			c.infrastructure())
+	case cp.Desired != nil && *cp.Ready < *cp.Desired && *cp.Current == *cp.Desired && *cp.UpToDate == *cp.Desired &&
+		c.lostAMember():
+		return found(fleet.Degraded, fleet.ControlPlaneDegraded,
+			"fewer machines of its control plane are ready than desired", c.newer.Get("ControlPlaneMachinesReady"))
 	default:
 		return fleet.Finding{}
 	}
@@ -170,21 +184,30 @@ func (c cluster) lostAMember() bool {
 }
 
 func (c cluster) busy() fleet.Finding {
-	first, coming := firstThat(object.Condition.Lacking, c.infrastructure(), c.condition("ControlPlaneInitialized"), c.newer.Get("RemoteConnectionProbe"), c.available())
-	topology, legacy, cp := c.condition("TopologyReconciled"), c.legacy.Conditions.Get("ControlPlaneReady"), c.controlPlane
-	counted := cp.Desired != nil && slices.ContainsFunc([]*int64{cp.Current, cp.Ready, cp.UpToDate}, func(count *int64) bool { return *count != *cp.Desired })
+	first, coming := firstThat(object.Condition.Lacking, c.infrastructure(), c.condition("ControlPlaneInitialized"),
+		c.newer.Get("RemoteConnectionProbe"), c.available())
+	topology := c.condition("TopologyReconciled")
+	legacy := c.legacy.Conditions.Get("ControlPlaneReady")
+	cp := c.controlPlane
+	counted := cp.Desired != nil && slices.ContainsFunc([]*int64{cp.Current, cp.Ready, cp.UpToDate},
+		func(count *int64) bool { return *count != *cp.Desired })
 	outdated := c.newer.Get("ControlPlaneMachinesUpToDate")
 	switch {
 	case coming:
-		return found(fleet.Progressing, "Provisioning", "its infrastructure or its control plane is still coming up", first)
-	case counted || outdated.Status == "False" || legacy.Status == "False" && slices.Contains([]string{"RollingUpdateInProgress", "ScalingUp", "ScalingDown"}, legacy.Reason):
+		return found(fleet.Progressing, "Provisioning", "its infrastructure or its control plane is still coming up",
+			first)
+	case counted || outdated.Status == "False" || legacy.Status == "False" &&
+		slices.Contains([]string{"RollingUpdateInProgress", "ScalingUp", "ScalingDown"}, legacy.Reason):
 		why, _ := firstThat(object.Condition.Lacking, outdated, legacy, c.newer.Get("ControlPlaneMachinesReady"))
 		if why.Status == "" {
-			why, _ = firstThat(object.Condition.Holds, c.newer.Get("RollingOut"), c.newer.Get("ScalingUp"), c.newer.Get("ScalingDown"))
+			why, _ = firstThat(object.Condition.Holds, c.newer.Get("RollingOut"), c.newer.Get("ScalingUp"),
+				c.newer.Get("ScalingDown"))
 		}
-		return found(fleet.Progressing, "ControlPlaneUpdating", "the machines of its control plane are being replaced or scaled", why)
+		return found(fleet.Progressing, "ControlPlaneUpdating",
+			"the machines of its control plane are being replaced or scaled", why)
 	case topology.Status == "False":
-		return found(fleet.Progressing, reasonOf(topology, "TopologyPending"), "its topology is not yet carried out in full", topology)
+		return found(fleet.Progressing, reasonOf(topology, "TopologyPending"),
+			"its topology is not yet carried out in full", topology)
 	case c.Metadata.AheadOf(c.Status.ObservedGeneration):
 		return fleet.Finding{Verdict: fleet.NotObserved}
 	default:

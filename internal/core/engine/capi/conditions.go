@@ -28,8 +28,10 @@ type bothLists[Newer any] struct {
 // a wait. Both are False, and a severity of Warning is used for either.
 func faulty(c object.Condition) bool {
 	ends := func(suffix string) bool { return strings.HasSuffix(c.Reason, suffix) }
-	return c.Status == "False" && (c.Severity == "Error" || slices.ContainsFunc([]string{"Failed", "Failure", "Error"}, ends) ||
-		slices.Contains([]string{"ObjectDeleted", "InstanceStopped", "InstanceTerminated", "InstanceDeleted"}, c.Reason))
+	return c.Status == "False" &&
+		(c.Severity == "Error" || slices.ContainsFunc([]string{"Failed", "Failure", "Error"}, ends) ||
+			slices.Contains([]string{"ObjectDeleted", "InstanceStopped", "InstanceTerminated", "InstanceDeleted"},
+				c.Reason))
 }
 
 // firstThat returns the first of the conditions that matches, or the zero one.

@@ -42,11 +42,15 @@ func ReadMachine(obj *unstructured.Unstructured) fleet.Machine {
 		m.newer, m.legacy = m.Status.Preview, m.Status.reported
 	}
 	read.Node, read.ProviderID, read.Version = m.Status.NodeRef.Name, m.Spec.ProviderID, m.Spec.Version
-	read.Cluster, read.ControlPlane, read.Diagnosis = m.Spec.ClusterName, m.Metadata.Labels.ControlPlane != nil, m.diagnose()
+	read.Cluster = m.Spec.ClusterName
+	read.ControlPlane = m.Metadata.Labels.ControlPlane != nil
+	read.Diagnosis = m.diagnose()
 	read.PoolLabel = m.Metadata.Labels.Deployment
 
 	// The label, because a MachineSet stands between. The labels of other owners may be hashed.
-	read.Pool = object.Ref{Group: kinds.CAPI, Kind: fleet.MachineDeployment, Namespace: read.Namespace, Name: m.Metadata.Labels.Deployment}
+	read.Pool = object.Ref{
+		Group: kinds.CAPI, Kind: fleet.MachineDeployment, Namespace: read.Namespace, Name: m.Metadata.Labels.Deployment,
+	}
 	for _, kind := range []string{fleet.MachinePool, fleet.BareMachineSet} {
 		if read.Pool.Name == "" {
 			read.Pool.Kind, read.Pool.Name = kind, m.Metadata.Owner(kind)
@@ -72,7 +76,8 @@ func (m machine) good() bool {
 	if ready := m.newer.Conditions.Get("Ready"); ready.Status != "" {
 		return ready.Holds()
 	}
-	return m.hasNode() && !m.legacy.Conditions.Get("Ready").Lacking() && !m.legacy.Conditions.Get("NodeHealthy").Lacking()
+	return m.hasNode() && !m.legacy.Conditions.Get("Ready").Lacking() &&
+		!m.legacy.Conditions.Get("NodeHealthy").Lacking()
 }
 
 func (m machine) hasNode() bool { return m.Status.NodeRef.Name != "" }
@@ -98,17 +103,21 @@ func (m machine) diagnose() fleet.Diagnosis {
 	check, updating, node := m.condition("HealthCheckSucceeded"), m.newer.Conditions.Get("Updating"), m.node()
 	created, ready := m.Metadata.Created(), m.condition("Ready")
 	diagnose := func(state fleet.MachineState, reason string, since time.Time, first ...string) fleet.Diagnosis {
-		return fleet.Diagnose(state, reason, object.Cause{Message: object.Message(append(first, m.causes()...)...), Since: since})
+		return fleet.Diagnose(state, reason, object.Cause{
+			Message: object.Message(append(first, m.causes()...)...), Since: since,
+		})
 	}
 	switch failure := m.legacy; {
 	case m.Metadata.Deleting():
 		return m.diagnoseDeletion()
 	case m.Status.Phase == "Failed" || failure.FailureReason+failure.FailureMessage != "" && !m.good():
-		return diagnose(fleet.MachineFailing, cmp.Or(failure.FailureReason, "Failed"), cmp.Or(ready.Since(), object.Time(m.Status.LastUpdated)), failure.FailureMessage)
+		return diagnose(fleet.MachineFailing, cmp.Or(failure.FailureReason, "Failed"),
+			cmp.Or(ready.Since(), object.Time(m.Status.LastUpdated)), failure.FailureMessage)
 	case m.good():
 		return fleet.Diagnosis{State: fleet.MachineReady}
 	case isFaulty:
-		return diagnose(fleet.MachineFailing, reasonOf(fault, "ProvisioningFailed"), fault.Since(), fault.Text(), m.seeProvider(fault))
+		return diagnose(fleet.MachineFailing, reasonOf(fault, "ProvisioningFailed"), fault.Since(), fault.Text(),
+			m.seeProvider(fault))
 	case updating.Reason == "InPlaceUpdateFailed":
 		return diagnose(fleet.MachineFailing, updating.Reason, updating.Since(), updating.Text())
 	// A new cluster is not yet connected to either.
@@ -137,7 +146,9 @@ func (m machine) causes() (messages []string) {
 	if m.hasNode() {
 		conditions = append(conditions, m.node())
 	}
-	check, owner, external := m.condition("HealthCheckSucceeded"), m.condition("OwnerRemediated"), m.condition("ExternallyRemediated")
+	check := m.condition("HealthCheckSucceeded")
+	owner := m.condition("OwnerRemediated")
+	external := m.condition("ExternallyRemediated")
 	for _, c := range append(conditions, check, owner, external) {
 		if c.Lacking() {
 			messages = append(messages, c.Text())
@@ -160,13 +171,16 @@ func (m machine) seeProvider(fault object.Condition) string {
 
 func (m machine) diagnoseBoot() fleet.Diagnosis {
 	bootstrap := either(m.newer.Conditions.Get("BootstrapConfigReady"), m.legacy.Conditions.Get("BootstrapReady"))
-	step, _ := firstThat(object.Condition.Lacking, bootstrap, m.condition("InfrastructureReady"), m.node(), m.condition("Ready"))
+	step, _ := firstThat(object.Condition.Lacking, bootstrap, m.condition("InfrastructureReady"), m.node(),
+		m.condition("Ready"))
 	// Cluster API's own reasons for this ordinary wait read like faults.
 	reason := reasonOf(step, cmp.Or(m.Status.Phase, "Pending"))
 	if reason == "InspectionFailed" || reason == fleet.ConnectionDown {
 		reason = "WaitingForNode"
 	}
-	return fleet.Diagnose(fleet.MachineBooting, reason, object.Cause{Message: object.Message(step.Text()), Since: m.Metadata.Created()})
+	return fleet.Diagnose(fleet.MachineBooting, reason, object.Cause{
+		Message: object.Message(step.Text()), Since: m.Metadata.Created(),
+	})
 }
 
 func (m machine) diagnoseDeletion() fleet.Diagnosis {
@@ -177,10 +191,13 @@ func (m machine) diagnoseDeletion() fleet.Diagnosis {
 		})
 	}
 	began := m.Metadata.Deleted()
-	diagnosis := fleet.Diagnose(fleet.MachineDeleting, reasonOf(stage, "Deleting"), object.Cause{Message: object.Message(stage.Text()), Since: began})
+	diagnosis := fleet.Diagnose(fleet.MachineDeleting, reasonOf(stage, "Deleting"), object.Cause{
+		Message: object.Message(stage.Text()), Since: began,
+	})
 	// A check that fails later has only seen the VM shut down.
 	if check := m.condition("HealthCheckSucceeded"); check.Status == "False" && !check.Since().After(began) {
-		diagnosis.Reason, diagnosis.Message = reasonOf(check, "HealthCheckFailed"), object.Message(append(m.causes(), stage.Text())...)
+		diagnosis.Reason = reasonOf(check, "HealthCheckFailed")
+		diagnosis.Message = object.Message(append(m.causes(), stage.Text())...)
 		if diagnosis.Fault = fleet.MachineFailing; m.hasNode() {
 			diagnosis.Fault = fleet.MachineUnhealthy
 		}

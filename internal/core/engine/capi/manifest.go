@@ -81,7 +81,8 @@ func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unst
 	spec.Template.Metadata.Annotations = pool.Node.Annotations
 	machine := &spec.Template.Spec
 	machine.Cluster, machine.Version, machine.FailureDomain = pool.Cluster, pool.Version, pool.FailureDomain
-	machine.Infrastructure, machine.Bootstrap.Config = spell(pool.Class, version), spell(pool.Bootstrap.LocalRef, version)
+	machine.Infrastructure = spell(pool.Class, version)
+	machine.Bootstrap.Config = spell(pool.Bootstrap.LocalRef, version)
 	machine.Bootstrap.DataSecretName = pool.Bootstrap.DataSecretName
 	for _, each := range pool.Node.Taints {
 		machine.Taints = append(machine.Taints, taint{each, "Always"})

@@ -45,7 +45,8 @@ func (m metadata) bounds() (bounds fleet.Bounds, warnings []string) {
 		}
 		count, err := strconv.ParseInt(fmt.Sprint(value), 10, 32)
 		if err != nil || count < 0 {
-			warnings = append(warnings, fmt.Sprintf("metadata.annotations[%s]: ignored %s, which is not a count", annotation, object.Describe(value)))
+			warnings = append(warnings, fmt.Sprintf("metadata.annotations[%s]: ignored %s, which is not a count",
+				annotation, object.Describe(value)))
 			return nil
 		}
 		return &count

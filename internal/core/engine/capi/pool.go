@@ -33,7 +33,8 @@ func readPool[Status interface{ parts() poolStatus }](obj *unstructured.Unstruct
 	}
 	record := object.Read(obj, kinds.CAPIMachineDeployment.Versions(), &read)
 	status := read.Status.parts()
-	strategy := cmp.Or(object.Text(obj, "spec", "rollout", "strategy", "type"), object.Text(obj, "spec", "strategy", "type"))
+	strategy := cmp.Or(object.Text(obj, "spec", "rollout", "strategy", "type"),
+		object.Text(obj, "spec", "strategy", "type"))
 	pool := fleet.Pool{
 		Record:               record,
 		Cluster:              read.Spec.ClusterName,
@@ -78,7 +79,8 @@ func readPool[Status interface{ parts() poolStatus }](obj *unstructured.Unstruct
 		} else {
 			pool.CountedBySets = pool.Version == ""
 		}
-		pool.Available = fleet.FirstReported(status.newer.Conditions.Get("Available"), status.legacy.Conditions.Get("Available"))
+		pool.Available = fleet.FirstReported(status.newer.Conditions.Get("Available"),
+			status.legacy.Conditions.Get("Available"))
 	}
 	bounds, warnings := read.Metadata.bounds()
 	pool.Replicas = report.Replicas(ptr.Deref(pool.SpecReplicas, DefaultReplicas(0, bounds)))
@@ -93,22 +95,28 @@ var missingTemplate = regexp.MustCompile(`(?s)blocked because.*Template do(es)? 
 // explain adds what holds the pool back, in the controller's words, and since when.
 func (s poolStatus) explain(pool *fleet.Pool, metadata metadata) {
 	hasClass := metadata.Labels.TopologyOwned != nil
-	blocked, _ := slices.Concat(s.newer.Conditions, s.legacy.Conditions).Find(func(c object.Condition) bool { return preflight(c.Text(), hasClass) != "" })
+	blocked, _ := slices.Concat(s.newer.Conditions, s.legacy.Conditions).Find(func(c object.Condition) bool {
+		return preflight(c.Text(), hasClass) != ""
+	})
 	pool.Preflight = preflight(blocked.Text(), hasClass)
 	// Even a preflight check that only waits has severity Error.
 	failing, fails := s.legacy.Conditions.Find(func(c object.Condition) bool {
 		return c.Status == "False" && c.Severity == "Error" && preflight(c.Text(), hasClass) == ""
 	})
-	pool.Failure.Condition, pool.Failure.ConditionReason, pool.Failure.Phase = fails, reasonOf(failing, ""), s.Phase == "Failed"
+	pool.Failure.Condition = fails
+	pool.Failure.ConditionReason = reasonOf(failing, "")
+	pool.Failure.Phase = s.Phase == "Failed"
 
 	var unsettled []object.Condition
 	for _, name := range []string{"Deleting", "RollingOut", "ScalingUp", "ScalingDown"} {
 		// Under a manual strategy a rollout is no sign of work, and may be months old.
-		if c := s.newer.Conditions.Get(name); c.Holds() && (name != "RollingOut" || !pool.Manual && !s.neverUpToDate(pool.Version)) {
+		if c := s.newer.Conditions.Get(name); c.Holds() &&
+			(name != "RollingOut" || !pool.Manual && !s.neverUpToDate(pool.Version)) {
 			unsettled = append(unsettled, c)
 		}
 	}
-	for _, c := range slices.Concat(object.Conditions{s.newer.Conditions.Get("Available"), s.newer.Conditions.Get("MachinesReady")}, s.legacy.Conditions) {
+	readiness := object.Conditions{s.newer.Conditions.Get("Available"), s.newer.Conditions.Get("MachinesReady")}
+	for _, c := range slices.Concat(readiness, s.legacy.Conditions) {
 		if c.Status == "False" || c.Type == "MachinesReady" && c.Lacking() {
 			unsettled = append(unsettled, c)
 		}

@@ -47,7 +47,9 @@ type v1beta1PoolStatus struct {
 }
 
 func (s v1beta1PoolStatus) parts() poolStatus {
-	initialization := fleet.Initialization{BootstrapDataSecretCreated: s.BootstrapReady, InfrastructureProvisioned: s.InfrastructureReady}
+	initialization := fleet.Initialization{
+		BootstrapDataSecretCreated: s.BootstrapReady, InfrastructureProvisioned: s.InfrastructureReady,
+	}
 	return poolStatus{s.commonStatus, s.Preview, s.legacyStatus, initialization}
 }
 
@@ -66,10 +68,16 @@ func (s v1beta2PoolStatus) parts() poolStatus {
 
 func (s poolStatus) report() fleet.Report {
 	return fleet.Report{
-		Observed:            s.ObservedGeneration > 0,
-		Current:             s.Replicas.Int(),
-		New:                 fleet.Counters{Ready: s.newer.ReadyReplicas.Int(), Available: s.newer.AvailableReplicas.Int(), UpToDate: s.newer.UpToDateReplicas.Int()},
-		Legacy:              fleet.Counters{Ready: s.legacy.ReadyReplicas.Int(), Available: s.legacy.AvailableReplicas.Int(), UpToDate: s.legacy.UpdatedReplicas.Int()},
+		Observed: s.ObservedGeneration > 0,
+		Current:  s.Replicas.Int(),
+		New: fleet.Counters{
+			Ready: s.newer.ReadyReplicas.Int(), Available: s.newer.AvailableReplicas.Int(),
+			UpToDate: s.newer.UpToDateReplicas.Int(),
+		},
+		Legacy: fleet.Counters{
+			Ready: s.legacy.ReadyReplicas.Int(), Available: s.legacy.AvailableReplicas.Int(),
+			UpToDate: s.legacy.UpdatedReplicas.Int(),
+		},
 		HasLegacyConditions: len(s.legacy.Conditions) > 0,
 	}
 }

@@ -45,7 +45,8 @@ func withV(version string) string {
 func capacity(pool fleet.PoolSpec, given map[string]string) map[string]string {
 	known := maps.Clone(pool.Node.Labels)
 	// Azure's failure domain is a number, to which its Nodes' label adds the region.
-	if pool.Zone != "" && len(validation.IsValidLabelValue(pool.Zone)) == 0 && !strings.HasPrefix(pool.Class.Kind, "Azure") {
+	if pool.Zone != "" && len(validation.IsValidLabelValue(pool.Zone)) == 0 &&
+		!strings.HasPrefix(pool.Class.Kind, "Azure") {
 		known[zoneLabel] = pool.Zone
 	}
 	var labels, taints []string
@@ -82,6 +83,8 @@ func Gaps(group nodegroup.Group) (gaps []string) {
 		}
 	}
 	gap("labels", group.Spec.Node.Labels, labelIsOnNode)
-	gap("annotations", group.Spec.Node.Annotations, func(key string) bool { return object.UnderDomain(key, nodeDomain) })
+	gap("annotations", group.Spec.Node.Annotations, func(key string) bool {
+		return object.UnderDomain(key, nodeDomain)
+	})
 	return gaps
 }

@@ -32,7 +32,9 @@ func readTemplate(obj *unstructured.Unstructured) fleet.Template {
 func Replacing(from, to fleet.Template) (changes []fleet.TemplateChange) {
 	compare := func(part fleet.TemplatePart, field, from, to string) {
 		if from != to {
-			changes = append(changes, fleet.TemplateChange{Part: part, Path: "spec.template.spec." + field, From: from, To: to})
+			changes = append(changes, fleet.TemplateChange{
+				Part: part, Path: "spec.template.spec." + field, From: from, To: to,
+			})
 		}
 	}
 	compareRefs := func(part fleet.TemplatePart, field string, from, to object.LocalRef) {

@@ -19,7 +19,10 @@ func ReadSet(obj *unstructured.Unstructured) fleet.MachineSet {
 	}
 	record := object.Read(obj, kinds.CAPIMachineSet.Versions(), &read)
 	// By the label too, because a restore drops owners for a while.
-	set := fleet.MachineSet{Record: record, Owner: cmp.Or(read.Metadata.Owner(fleet.MachineDeployment), read.Metadata.Labels.Deployment), Created: read.Metadata.Created()}
+	set := fleet.MachineSet{
+		Record: record, Owner: cmp.Or(read.Metadata.Owner(fleet.MachineDeployment), read.Metadata.Labels.Deployment),
+		Created: read.Metadata.Created(),
+	}
 	pool := ReadPool(obj)
 	if set.PoolLabel = read.Metadata.Labels.Deployment; !pool.Deleting {
 		set.Replicas = ptr.Deref(pool.Replicas.Current, 0)
@@ -41,7 +44,8 @@ var failedCheck = regexp.MustCompile(`"(\w+)" preflight check failed`)
 // With a class, the topology controller raises the pool's version in its turn.
 func preflight(message string, hasClass bool) (state fleet.Preflight) {
 	for _, match := range failedCheck.FindAllStringSubmatch(message, -1) {
-		if check := match[1]; check != "ControlPlaneIsStable" && check != "ControlPlaneVersionSkew" && (check != "KubeadmVersionSkew" || !hasClass) {
+		if check := match[1]; check != "ControlPlaneIsStable" && check != "ControlPlaneVersionSkew" &&
+			(check != "KubeadmVersionSkew" || !hasClass) {
 			return fleet.PreflightRefuses
 		}
 		state = fleet.PreflightWaits

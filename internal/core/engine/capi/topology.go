@@ -25,10 +25,13 @@ func ReadClusterSpec(obj *unstructured.Unstructured) (class.Cluster, []object.Mi
 	return readClusterSpec(obj, func(spec class.ClusterSpec) class.ClusterSpec { return spec })
 }
 
-func readClusterSpec[Spec any](obj *unstructured.Unstructured, convert func(Spec) class.ClusterSpec) (class.Cluster, []object.Misfit) {
+func readClusterSpec[Spec any](
+	obj *unstructured.Unstructured, convert func(Spec) class.ClusterSpec,
+) (class.Cluster, []object.Misfit) {
 	var read writtenCluster[Spec]
 	record := object.Read(obj, kinds.Cluster.Versions(), &read)
-	return class.Cluster{Record: record, Metadata: read.Metadata.Metadata, UID: read.Metadata.UID, Spec: convert(read.Spec)}, misfits[writtenCluster[Spec]](obj)
+	return class.Cluster{Record: record, Metadata: read.Metadata.Metadata, UID: read.Metadata.UID,
+		Spec: convert(read.Spec)}, misfits[writtenCluster[Spec]](obj)
 }
 
 type v1beta1Check struct {
@@ -82,15 +85,22 @@ func (spec v1beta1ClusterSpec) convert() class.ClusterSpec {
 	if old == nil {
 		return class.ClusterSpec{ClusterBase: spec.ClusterBase}
 	}
-	topology := class.Topology{ClassRef: object.Name{Name: old.Class, Namespace: old.ClassNamespace}, Version: old.Version}
+	topology := class.Topology{
+		ClassRef: object.Name{Name: old.Class, Namespace: old.ClassNamespace}, Version: old.Version,
+	}
 	for _, variable := range old.Variables {
 		topology.Variables = append(topology.Variables, class.Value{Name: variable.Name, Value: variable.Value})
 	}
-	topology.ControlPlane = class.ControlPlaneTopology{ControlPlaneSpec: old.ControlPlane.convert(), Instance: old.ControlPlane.Instance, Rollout: old.ControlPlane.Rollout}
+	topology.ControlPlane = class.ControlPlaneTopology{
+		ControlPlaneSpec: old.ControlPlane.convert(), Instance: old.ControlPlane.Instance,
+		Rollout: old.ControlPlane.Rollout,
+	}
 	topology.ControlPlane.HealthCheck.Enabled = old.ControlPlane.HealthCheck.Enable
 	for _, md := range old.Workers.MachineDeployments {
 		converted := class.DeploymentTopology{MachineDeploymentSpec: md.convert(), Instance: md.Instance, Name: md.Name}
-		converted.Metadata, converted.Rollout.Restart, converted.HealthCheck.Enabled = md.Metadata, md.Rollout, md.HealthCheck.Enable
+		converted.Metadata = md.Metadata
+		converted.Rollout.Restart = md.Rollout
+		converted.HealthCheck.Enabled = md.HealthCheck.Enable
 		topology.Workers.MachineDeployments = append(topology.Workers.MachineDeployments, converted)
 	}
 	for _, mp := range old.Workers.MachinePools {

@@ -18,7 +18,8 @@ func (s poolStatus) neverUpToDate(version string) bool {
 	}
 	reasons := strings.Split(s.newer.Conditions.Get("RollingOut").Text(), "\n")[1:]
 	for _, reason := range reasons {
-		if found := kubeletVersion.FindStringSubmatch(reason); found == nil || fleet.RunsOtherVersion(version, found[1:2]) {
+		if found := kubeletVersion.FindStringSubmatch(reason); found == nil ||
+			fleet.RunsOtherVersion(version, found[1:2]) {
 			return false
 		}
 	}

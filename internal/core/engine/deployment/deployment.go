@@ -87,8 +87,9 @@ func Read(obj *unstructured.Unstructured, pool fleet.Pool, boundsPrefix string, 
 		UID:     string(obj.GetUID()),
 		Applied: annotations[fleet.DigestAnnotation], DeletedWith: annotations[fleet.DeletedWithAnnotation],
 		PoolSpec: fleet.PoolSpec{
-			API: pool.Group, Group: pool.Marks.Group, Zone: pool.Marks.Zone, Cluster: pool.Cluster, Template: pool.Template,
-			Min: count(annotations[boundsPrefix+"min-size"]), Max: count(annotations[boundsPrefix+"max-size"]),
+			API: pool.Group, Group: pool.Marks.Group, Zone: pool.Marks.Zone, Cluster: pool.Cluster,
+			Template: pool.Template,
+			Min:      count(annotations[boundsPrefix+"min-size"]), Max: count(annotations[boundsPrefix+"max-size"]),
 			Surge: count(strategy.Pace.Surge.String()), Unavailable: count(strategy.Pace.Unavailable.String()),
 		},
 	}

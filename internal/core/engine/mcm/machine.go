@@ -64,7 +64,9 @@ func (m machine) diagnose() fleet.Diagnosis {
 		if last.State == "Failed" && last.Type == "Delete" {
 			reason = "DeletionFailing"
 		}
-		return fleet.Diagnose(fleet.MachineDeleting, reason, object.Cause{Message: fromUpdate.Message, Since: cmp.Or(m.Metadata.Deleted(), fromUpdate.Since)})
+		return fleet.Diagnose(fleet.MachineDeleting, reason, object.Cause{
+			Message: fromUpdate.Message, Since: cmp.Or(m.Metadata.Deleted(), fromUpdate.Since),
+		})
 	case phase == "CrashLoopBackOff" || phase == "Failed" && last.Type == "Create":
 		return fleet.Diagnose(fleet.MachineFailing, cmp.Or(last.ErrorCode, phase), fromCreation)
 	case phase == "InPlaceUpdateFailed":
@@ -83,10 +85,13 @@ func (m machine) diagnose() fleet.Diagnosis {
 // diagnoseNode prefers the Node's own words: the last operation's are a dump of all its conditions.
 func (m machine) diagnoseNode(cause object.Cause) fleet.Diagnosis {
 	reason := m.Status.CurrentStatus.Phase
-	watched := strings.Split(cmp.Or(m.Spec.NodeConditions, "KernelDeadlock,ReadonlyFilesystem,DiskPressure,NetworkUnavailable"), ",")
+	watched := strings.Split(cmp.Or(m.Spec.NodeConditions,
+		"KernelDeadlock,ReadonlyFilesystem,DiskPressure,NetworkUnavailable"), ",")
 	if ready := m.Status.Conditions.Get("Ready"); ready.Lacking() {
 		reason, cause.Message = "NodeNotReady", cmp.Or(ready.Cause().Message, cause.Message)
-	} else if bad, found := m.Status.Conditions.Find(func(c object.Condition) bool { return c.Status != "False" && slices.Contains(watched, c.Type) }); found {
+	} else if bad, found := m.Status.Conditions.Find(func(c object.Condition) bool {
+		return c.Status != "False" && slices.Contains(watched, c.Type)
+	}); found {
 		reason, cause.Message = bad.Type, cmp.Or(bad.Cause().Message, cause.Message)
 	}
 	if m.Status.CurrentStatus.PreservedUntil != nil && m.Status.CurrentStatus.Phase == "Failed" {

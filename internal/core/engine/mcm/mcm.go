@@ -60,7 +60,10 @@ func ReadPool(obj *unstructured.Unstructured) fleet.Pool {
 	report := fleet.Report{
 		Observed: status.ObservedGeneration > 0,
 		Current:  status.Replicas.Int(),
-		Legacy:   fleet.Counters{Ready: status.ReadyReplicas.Int(), Available: status.AvailableReplicas.Int(), UpToDate: status.UpdatedReplicas.Int()},
+		Legacy: fleet.Counters{
+			Ready: status.ReadyReplicas.Int(), Available: status.AvailableReplicas.Int(),
+			UpToDate: status.UpdatedReplicas.Int(),
+		},
 	}
 	pool := fleet.Pool{
 		Manual:       object.Text(obj, "spec", "strategy", "inPlaceUpdate", "orchestrationType") == "Manual",
@@ -74,7 +77,9 @@ func ReadPool(obj *unstructured.Unstructured) fleet.Pool {
 		Frozen:        md.Metadata.frozen(status.Conditions),
 		Behind:        md.Metadata.AheadOf(status.ObservedGeneration),
 		Available:     fleet.FirstReported(status.Conditions.Get("Available")),
-		Failure:       fleet.Failure{Condition: fails, ConditionReason: failing.Reason, Machines: len(status.FailedMachines) > 0},
+		Failure: fleet.Failure{
+			Condition: fails, ConditionReason: failing.Reason, Machines: len(status.FailedMachines) > 0,
+		},
 	}
 	// One of MCM's machine failures is all that a pool says while its Machines are not seen.
 	var failed string
@@ -94,7 +99,8 @@ func ReadPool(obj *unstructured.Unstructured) fleet.Pool {
 	pool.Since = object.Earliest(failing.Since(), frozen.Since(), unavailable.Since())
 	pool.Cause = pool.Explained(md.Metadata.Metadata)
 	pool.Changed = pool.ChangesOf(obj)
-	pool.Class, pool.Strategy = object.ReadLocalRef(obj, "spec", "template", "spec", "class"), object.Text(obj, "spec", "strategy", "type")
+	pool.Class = object.ReadLocalRef(obj, "spec", "template", "spec", "class")
+	pool.Strategy = object.Text(obj, "spec", "strategy", "type")
 	if pool.Marks = fleet.ReadMarks(obj); pool.Marks.Complete(pool.Name) {
 		pool.Provisioned = readProvisioned(obj, pool)
 	}
@@ -116,6 +122,7 @@ func ReadSet(obj *unstructured.Unstructured) fleet.MachineSet {
 	}
 	return fleet.MachineSet{
 		Record: record, Owner: set.Metadata.Owner(fleet.MachineDeployment), PoolLabel: set.Metadata.Labels.Pool,
-		Replicas: set.Status.Replicas, Created: set.Metadata.Created(), Frozen: set.Metadata.frozen(set.Status.Conditions),
+		Replicas: set.Status.Replicas, Created: set.Metadata.Created(),
+		Frozen: set.Metadata.frozen(set.Status.Conditions),
 	}
 }

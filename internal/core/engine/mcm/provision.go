@@ -92,8 +92,11 @@ func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unst
 func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Provisioned {
 	spec := deployment.Decode[deployment.Spec[machineSpec]](obj)
 	ours, node := deployment.Read(obj, pool, boundsPrefix, spec.Strategy), spec.Template.Spec.Node
-	ours.Selects, ours.Drain = spec.Selects(selector(ours.PoolSpec)), deployment.Seconds(spec.Template.Spec.DrainTimeout)
-	ours.Node = fleet.NodeTemplate{Labels: node.Metadata.Labels, Annotations: node.Metadata.Annotations, Taints: node.Spec.Taints}
+	ours.Selects = spec.Selects(selector(ours.PoolSpec))
+	ours.Drain = deployment.Seconds(spec.Template.Spec.DrainTimeout)
+	ours.Node = fleet.NodeTemplate{
+		Labels: node.Metadata.Labels, Annotations: node.Metadata.Annotations, Taints: node.Spec.Taints,
+	}
 	ours.SkipsEviction = ptr.Deref(spec.Template.Spec.EvictionRetries, 1) <= 0
 	ours.ForcesDeletion, _ = strconv.ParseBool(spec.Template.Metadata.Labels["force-deletion"])
 	if spec.Template.Metadata.Labels["name"] == "" && spec.Selector.Labels["name"] == "" {
