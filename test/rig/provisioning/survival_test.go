@@ -70,6 +70,11 @@ func TestAGroupThatIsDeletedAloneLeavesItsPools(t *testing.T) {
 		g.keeps(machines)
 	}
 
+	t.Log("a dependent that is deleted comes back")
+	dependent := "node-manager-group-" + unseen[0].read("metadata.uid")()
+	s.kubectl("delete", "-n", rig.Home, "secret", dependent)
+	s.Eventually(func() string { return s.kubectl("get", "-n", rig.Home, "secrets", "-o", "name") }).Should(ContainSubstring(dependent))
+
 	t.Log("the collector is done before the operator looks")
 	stop()
 	for _, g := range unseen {
