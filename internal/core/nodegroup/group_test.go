@@ -24,7 +24,7 @@ func TestAnInvalidGroupNamesItsField(t *testing.T) {
 		cloud("minPerZone: null, minPerzone: 1"):                                        "minPerzone: a NodeGroup has no such key; the nearest is minPerZone",
 		cloud("version: v1.34.1"):                                                       "the nearest is spec.cloudInstances.capi.version",
 		cloud("standbyHolder: {zones: [a]}"):                                            "the nearest is spec.cloudInstances.zones",
-		cloud("capi: {bootstrap: {nmae: x}}"):                                           "bootstrap.nmae: a NodeGroup has no such key; the nearest is name",
+		cloud("capi: {bootstrap: {nane: x}}"):                                           "bootstrap.nane: a NodeGroup has no such key; the nearest is name",
 		"spec: {kubelte: {}}":                                                           "the nearest is kubelet",
 		node("taints: [{key: a, effect: NoSchedule, vaule: b}]"):                        "taints[0].vaule",
 		cloud("classReference: {kind: AWSInstanceClass}"):                               "classReference.kind: want MachineClass",
