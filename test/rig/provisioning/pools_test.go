@@ -85,6 +85,7 @@ func (s story) awaitTheOperator(groups ...string) {
 
 func TestReplicasStayTheAutoscalers(t *testing.T) {
 	s := newStory(t)
+	s.allowTaints()
 	s.operate("Orphan")
 	groups, names := s.groups("keep"), []string{"keep-capi", "keep-mcm"}
 	replicas := func() (all string) {
