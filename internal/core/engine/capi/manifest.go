@@ -137,7 +137,9 @@ func Removals(live fleet.Provisioned, wanted fleet.PoolSpec, version string) dep
 		// The CRD refuses an empty object here.
 		patch.Set(nil, "template", "spec", "deletion")
 	}
-	if live.SkipsEviction {
+	if live.SkipsEviction && len(live.Node.Annotations) == 1 {
+		patch.Set(nil, "template", "metadata", "annotations")
+	} else if live.SkipsEviction {
 		patch.Set(nil, "template", "metadata", "annotations", skipDrainAnnotation)
 	}
 	return patch
