@@ -105,11 +105,9 @@ func TestAPoolThatWasLostComesBackWithItsMachines(t *testing.T) {
 		// Each controller is made to look away, so that it does not delete the machines with the pool.
 		pool := g.pool(g.name, "a")
 		g.patchPool("a", map[string]string{"capi": `{"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}}`, "mcm": `{"spec": {"strategy": null}}`}[g.engine])
-		s.Eventually(func() string {
-			g.patchPool("a", `{"metadata": {"finalizers": null}}`)
-			return g.readPool("a", "metadata.finalizers")()
-		}).Should(BeEmpty())
-		s.kubectl("delete", pool)
+		// Cluster API puts its finalizer back even on a paused pool, unless that is being deleted.
+		s.kubectl("delete", pool, "--wait=false")
+		g.patchPool("a", `{"metadata": {"finalizers": null}}`)
 		sets := strings.Replace(pool[:strings.Index(pool, "/")], "machinedeployment", "machineset", 1)
 		for set := range strings.FieldsSeq(s.kubectl("get", sets, "-o", "name")) {
 			if strings.Contains(set, "/"+g.name) {
