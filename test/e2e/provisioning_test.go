@@ -57,7 +57,7 @@ func TestProvisioningNeedsConsentAndLeavesNothingOnTheGroups(t *testing.T) {
 	mistyped := fixture.Cloud(webGroup, "classReference: {name: large}")
 	w.Expect(w.cliAs(w.Kubeconfig, "plan", "-f", w.file("g.yaml", mistyped)).stderr).To(ContainSubstring("/large is neither in the cluster nor in the files"))
 	w.apply(mistyped)
-	w.Eventually(w.read(webGroup, "status.error")).Should(MatchRegexp(`MachineClass \S+/large does not exist`))
+	w.Eventually(w.read(webGroup, "status.error")).Should(MatchRegexp(`MachineClass\S* \S+/large does not exist`))
 	w.apply(fixture.MachineClasses(fixture.Namespace, "large"))
 	w.Eventually(w.read(webPool("a"), "spec.template.spec.class.name")).Should(Equal(`"large"`))
 

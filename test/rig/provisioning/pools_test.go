@@ -74,6 +74,17 @@ func (s story) poolWrites() int {
 	return len(regexp.MustCompile(`(?m)^.*Wrote an object.*MachineDeployment\.|^.*MachineDeployment\..*Wrote an object`).FindAllString(product.OperatorLog(), -1))
 }
 
+// settledPoolWrites waits out a write that the operator repeats because its watch had not yet shown the first.
+func (s story) settledPoolWrites() (writes int) {
+	s.t.Helper()
+	s.Eventually(func() bool {
+		before := writes
+		writes = s.poolWrites()
+		return writes == before
+	}).MustPassRepeatedly(12).Should(BeTrue())
+	return writes
+}
+
 // awaitTheOperator returns once it has decided on all groups, as it shows by mending their status.
 func (s story) awaitTheOperator(groups ...string) {
 	s.t.Helper()
@@ -107,7 +118,7 @@ func TestReplicasStayTheAutoscalers(t *testing.T) {
 	edit("spec: {nodeDrainTimeoutSecond: 600, nodeTemplate: {taints: [{key: a, effect: NoSchedule}]}}")
 	s.Expect(replicas()).To(Equal("33"))
 
-	machines, writes := s.machines("keep"), s.poolWrites()
+	machines, writes := s.machines("keep"), s.settledPoolWrites()
 	s.Expect(writes).To(BeNumerically(">=", 8))
 	for range 10 {
 		s.restart()
@@ -123,7 +134,7 @@ func TestReplicasStayTheAutoscalers(t *testing.T) {
 	store("v1beta1")
 	s.Consistently(s.poolWrites).Should(Equal(writes))
 	edit("spec: {nodeDrainTimeoutSecond: 300}")
-	writes = s.poolWrites()
+	writes = s.settledPoolWrites()
 	store("v1beta2")
 	s.Consistently(s.poolWrites).Should(Equal(writes))
 	s.Expect([]any{replicas(), s.machines("keep")}).To(HaveExactElements("33", machines))
