@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 20m
+  timeout: 40m # CI runs this at the lowest priority, beside the tests, which have as long
 linters:
   default: none
   enable:
