@@ -53,15 +53,17 @@ func (g *group) readPool(zone, path string) func() string {
 	return func() string { return gjson.Get(g.kubectl("get", g.pool(g.name, zone), "-o", "json"), path).String() }
 }
 
-func (g *group) patchPool(zone, patch string) {
+// patchPool edits the pool in zone a by hand.
+func (g *group) patchPool(patch string) {
 	g.t.Helper()
-	g.kubectl("patch", g.pool(g.name, zone), "--type=merge", "-p", patch)
+	g.kubectl("patch", g.pool(g.name, "a"), "--type=merge", "-p", patch)
 }
 
-func (g *group) scale(zone string, replicas int) {
+// scale sets the count of the pool in zone a.
+func (g *group) scale(replicas int) {
 	g.t.Helper()
-	g.patchPool(zone, `{"spec": {"replicas": `+strconv.Itoa(replicas)+`}}`)
-	g.Eventually(g.readPool(zone, "status.readyReplicas")).Should(Equal(strconv.Itoa(replicas)))
+	g.patchPool(`{"spec": {"replicas": ` + strconv.Itoa(replicas) + `}}`)
+	g.Eventually(g.readPool("a", "status.readyReplicas")).Should(Equal(strconv.Itoa(replicas)))
 	g.ready()
 }
 

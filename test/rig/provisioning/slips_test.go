@@ -68,7 +68,7 @@ func aRemovedZoneWaitsForItsSuccessor(s story, engine string) {
 
 func aMissingClassHoldsTheBoundsToo(s story, engine string) {
 	g := s.newGroup("class", engine, cloud("zones: [a]")).ready()
-	g.scale("a", 3)
+	g.scale(3)
 	machines := g.now()
 	g.edit(cloud("zones: [a, b], maxPerZone: 1, classReference: {name: " + g.name + "-late}"))
 	g.Eventually(g.read("status.error")).Should(ContainSubstring(g.name + "-late does not exist"))
@@ -155,7 +155,7 @@ func theStrategyIsPutBack(s story, engine string) {
 			`{"template": {"metadata": {"annotations": {"machine.cluster.x-k8s.io/exclude-node-draining": "true"}}}}`,
 		},
 	}[engine] {
-		g.patchPool("a", `{"spec": `+patch+`}`)
+		g.patchPool(`{"spec": ` + patch + `}`)
 		g.Eventually(g.readPool("a", "spec")).Should(MatchJSON(before), patch)
 	}
 	g.keeps(machines)
@@ -164,13 +164,13 @@ func theStrategyIsPutBack(s story, engine string) {
 func theLabelNameIsPutBack(s story, engine string) {
 	g := s.newGroup("label", engine, cloud("zones: [a]")).ready()
 	machines, before := g.now(), g.readPool("a", "spec.[selector,template.metadata.labels]")()
-	g.patchPool("a", `{"spec": {"template": {"metadata": {"labels": {"name": null}}}}}`)
+	g.patchPool(`{"spec": {"template": {"metadata": {"labels": {"name": null}}}}}`)
 	g.Eventually(g.readPool("a", "spec.[selector,template.metadata.labels]")).Should(MatchJSON(before))
 	g.keeps(machines)
 
 	// MCM may make a set for the other selector before that is put back. The group then names that set.
 	const other = `{"name": null, "x": "y"}`
-	g.patchPool("a", `{"spec": {"selector": {"matchLabels": `+other+`}, "template": {"metadata": {"labels": `+other+`}}}}`)
+	g.patchPool(`{"spec": {"selector": {"matchLabels": ` + other + `}, "template": {"metadata": {"labels": ` + other + `}}}}`)
 	g.Eventually(g.readPool("a", "spec.[selector,template.metadata.labels]")).Should(MatchJSON(before))
 	sets := "machinesets." + rig.MCM.Group
 	g.Consistently(g.now).Should(HaveKeyWithValue(ContainSubstring(g.name), ContainElements(slices.Collect(maps.Values(machines))[0])))
@@ -217,7 +217,7 @@ func TestAGroupIsHeldWhileClusterAPIRefusesItsTaints(t *testing.T) {
 	s.operate("Orphan")
 	s.clearAfterwards()
 	running := s.newGroup("tainted", "capi", cloud("zones: [a]")).ready()
-	running.scale("a", 2)
+	running.scale(2)
 	machines := running.now()
 
 	const taint = "spec: {nodeTemplate: {taints: [{key: dedicated, effect: NoSchedule}]}}"

@@ -97,17 +97,17 @@ func TestAPoolThatWasLostComesBackWithItsMachines(t *testing.T) {
 	s.clearAfterwards()
 	groups := s.pair("lost", cloud("zones: [a]"))
 	for _, g := range groups {
-		g.scale("a", 3)
+		g.scale(3)
 	}
 	machines := s.machines("lost")
 	stop()
 	for _, g := range groups {
 		// Each controller is made to look away, so that it does not delete the machines with the pool.
 		pool := g.pool(g.name, "a")
-		g.patchPool("a", map[string]string{"capi": `{"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}}`, "mcm": `{"spec": {"strategy": null}}`}[g.engine])
+		g.patchPool(map[string]string{"capi": `{"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}}`, "mcm": `{"spec": {"strategy": null}}`}[g.engine])
 		// Cluster API puts its finalizer back even on a paused pool, unless that is being deleted.
 		s.kubectl("delete", pool, "--wait=false")
-		g.patchPool("a", `{"metadata": {"finalizers": null}}`)
+		g.patchPool(`{"metadata": {"finalizers": null}}`)
 		sets := strings.Replace(pool[:strings.Index(pool, "/")], "machinedeployment", "machineset", 1)
 		for set := range strings.FieldsSeq(s.kubectl("get", sets, "-o", "name")) {
 			if strings.Contains(set, "/"+g.name) {

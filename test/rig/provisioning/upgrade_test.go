@@ -33,7 +33,7 @@ func TestAnUpgradeReplacesAndDeletesNothing(t *testing.T) {
 	everything := "spec: {nodeDrainTimeoutSecond: 0, nodeTemplate: {labels: {a: b}, annotations: {a: b}, taints: [{key: a, effect: NoSchedule}]}}"
 	groups := append(s.pair("old", everything), s.pair("old-zoneless", cloud("zones: null"))...)
 	for _, g := range groups[:2] {
-		g.scale("a", 2)
+		g.scale(2)
 	}
 	// The release only warns of this key, and never calls the last group Ready.
 	misspelled := s.pair("old-slip", cloud("zones: [a], zoneClass: {a: large}"))
