@@ -14,6 +14,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/plan"
@@ -113,9 +114,12 @@ func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err e
 	if from.infers {
 		inForce = inForce.Inferring(l.Facts)
 	}
-	outcome := derive.From(l.Facts, inForce)
-	if needs := outcome.Provisioning.Needs(); len(needs) > 0 && from.Live() {
-		outcome = derive.From(l.Facts.WithReferents(l.Client.Referents(ctx, needs)), inForce)
+	var outcome derive.Outcome
+	if from.Live() {
+		read := func(needs []object.Ref) []fleet.Referent { return l.Client.Referents(ctx, needs) }
+		outcome = derive.Reading(l.Facts, inForce, read)
+	} else {
+		outcome = derive.From(l.Facts, inForce)
 	}
 	l.view = Build(l.State, outcome.Within(query.Namespace), selection, from.context)
 	if from.Live() {

@@ -22,7 +22,7 @@ func (o Outcome) FleetConfigMap(namespace string) change.Write {
 	if !o.Settings.Fleet.ConfigMap {
 		return WithdrawFleetConfigMap(namespace)
 	}
-	obj := fleetConfigMap(namespace).Object()
+	obj := FleetConfigMapRef(namespace).Object()
 	obj.SetLabels(map[string]string{module.NameLabel: module.FleetConfigMap, "app.kubernetes.io/part-of": module.Name, "heritage": "addon-operator"})
 	module.Keep(obj)
 	obj.Object["data"] = map[string]any{"fleet.json": o.document()}
@@ -31,7 +31,7 @@ func (o Outcome) FleetConfigMap(namespace string) change.Write {
 
 // WithdrawFleetConfigMap deletes the ConfigMap, unless a user's template has taken its name.
 func WithdrawFleetConfigMap(namespace string) change.Write {
-	return change.Write{Action: change.Delete, Object: fleetConfigMap(namespace).Object(), Ours: func(live metav1.Object) bool {
+	return change.Write{Action: change.Delete, Object: FleetConfigMapRef(namespace).Object(), Ours: func(live metav1.Object) bool {
 		return IsFleetConfigMap(live) && module.Kept(live)
 	}}
 }
@@ -41,7 +41,8 @@ func IsFleetConfigMap(obj metav1.Object) bool {
 	return obj.GetName() == module.FleetConfigMap && obj.GetLabels()[module.NameLabel] == module.FleetConfigMap
 }
 
-func fleetConfigMap(namespace string) object.VersionedRef {
+// FleetConfigMapRef refers to the one in the operator's namespace.
+func FleetConfigMapRef(namespace string) object.VersionedRef {
 	return object.V1("", "ConfigMap", namespace, module.FleetConfigMap)
 }
 

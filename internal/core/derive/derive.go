@@ -99,6 +99,16 @@ func From(known facts.Facts, settings Settings) Outcome {
 	return outcome
 }
 
+// Reading is From for a command, which reads the objects that provisioning needs at once. The operator
+// reads them in the background instead.
+func Reading(known facts.Facts, settings Settings, read func([]object.Ref) []fleet.Referent) Outcome {
+	outcome := From(known, settings)
+	if needs := outcome.Provisioning.Needs(); len(needs) > 0 {
+		return From(known.WithReferents(read(needs)), settings)
+	}
+	return outcome
+}
+
 // controllers picks the engines' Deployments from those that have their names.
 func controllers(deployments []fleet.Controller, settings Settings) (picked []fleet.Controller) {
 	for _, controller := range deployments {

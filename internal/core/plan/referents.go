@@ -17,17 +17,14 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/readers"
 )
 
-// decide asks the operator's rules twice, as the operator does: first for what they need to read.
+// decide asks the operator's rules, and answers what they need to read from the plan's own objects.
 func (p *planner) decide(known facts.Facts, read func(object.Ref) fleet.Referent) provision.Plan {
-	plan := derive.From(known, p.Settings).Provisioning
-	var referents []fleet.Referent
-	for _, ref := range plan.Needs() {
-		referents = append(referents, read(ref))
-	}
-	if len(referents) == 0 {
-		return plan
-	}
-	return derive.From(known.WithReferents(referents), p.Settings).Provisioning
+	return derive.Reading(known, p.Settings, func(needs []object.Ref) (referents []fleet.Referent) {
+		for _, ref := range needs {
+			referents = append(referents, read(ref))
+		}
+		return referents
+	}).Provisioning
 }
 
 // presently is an object as it is just after the files are applied, when a control plane still runs its old version.

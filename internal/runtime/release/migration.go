@@ -8,8 +8,6 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
-	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // leftTheRelease reports whether an object of a stored revision is to be ignored.
@@ -17,5 +15,5 @@ func leftTheRelease(obj *unstructured.Unstructured) bool { return derive.IsFleet
 
 // keepFleetConfigMap tells a stock addon-operator's Helm the same.
 func keepFleetConfigMap(namespace string) change.Write {
-	return keep(object.V1("", "ConfigMap", namespace, module.FleetConfigMap))
+	return keep(derive.FleetConfigMapRef(namespace))
 }
