@@ -6,8 +6,7 @@ import (
 
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
-	"github.com/nodemanager/node-manager/internal/core/class"
-	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -18,20 +17,12 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second},
 }, setClusterClasses, adapter.Whole(kinds.ClusterClass))
 
+// setClusterClasses writes clusterClasses and clusterClassTotals. A class's fact holds just what they show.
 func setClusterClasses(_ context.Context, input *adapter.Input) error {
-	// The classes of the last release stand in while their kind is being listed. They go once it is refused for good.
-	if input.ClassCertainty == facts.Refused {
-		input.Values.Remove(internal + "clusterClassTotals")
-		input.Values.Remove(internal + "clusterClasses")
-	}
-	if !input.ClassCertainty.Known() {
-		return nil
-	}
-	published, omission := input.PublishedClasses()
+	values, omission := derive.ClassValues(input.Facts)
 	if omission != "" {
 		input.Logger.Warn(omission)
 	}
-	input.Values.Set(internal+"clusterClassTotals", class.Total(input.Classes))
-	setIf(input, published != nil, "clusterClasses", published)
+	input.Set(values...)
 	return nil
 }

@@ -23,20 +23,12 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	adapter.Whole(kinds.Referent),
 )
 
+// setFleet judges the pools, groups and clusters, and writes fleet and capiControllerManagerEnabled.
 func setFleet(_ context.Context, input *adapter.Input) error {
-	setIf(input, input.NeedsCAPI, "capiControllerManagerEnabled", true)
-	// The fleet of the last release stands in while kinds are being listed. It goes once one is refused for good.
-	if input.FleetCertainty == facts.Refused {
-		input.Values.Remove(internal + "fleet")
-	}
-	// A kind that was never listed would make the fleet look smaller than it is.
-	if !input.FleetCertainty.Known() {
-		return nil
-	}
-	published, omission := input.PublishedFleet()
+	values, omission := derive.From(input.Facts, input.Settings).FleetValues()
 	if omission != "" {
 		input.Logger.Warn(omission)
 	}
-	input.Values.Set(internal+"fleet", published)
+	input.Set(values...)
 	return nil
 }

@@ -25,6 +25,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 )
 
 func publishFleet(_ context.Context, input *adapter.Input) error {
-	input.Cluster.Declare(module.FleetConfigMap, input.FleetConfigMap(input.Cluster.Namespace()))
+	outcome := derive.From(input.Facts, input.Settings)
+	input.Cluster.Declare(module.FleetConfigMap, outcome.FleetConfigMap(input.Cluster.Namespace()))
 	return nil
 }

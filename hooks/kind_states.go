@@ -5,6 +5,7 @@ import (
 
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -14,8 +15,8 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	AllowFailure: true,
 }, setKindStates, adapter.StateOf(facts.Watched...), adapter.StateOf(facts.Evidence...))
 
+// setKindStates writes unavailableKinds and missingEvidence.
 func setKindStates(_ context.Context, input *adapter.Input) error {
-	setIf(input, len(input.UnavailableKinds) > 0, "unavailableKinds", input.UnavailableKinds)
-	setIf(input, len(input.MissingEvidence) > 0, "missingEvidence", input.MissingEvidence)
+	input.Set(derive.UnreadOf(input.Facts).Values()...)
 	return nil
 }

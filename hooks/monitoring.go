@@ -9,6 +9,7 @@ import (
 	"github.com/flant/shell-operator/pkg/kube_events_manager/types"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -43,6 +44,6 @@ func filterServedKind(obj *unstructured.Unstructured) (go_hook.FilterResult, err
 func setMonitoringKinds(_ context.Context, input *adapter.Input) error {
 	served, err := objectpatch.UnmarshalToStruct[string](input.Snapshots, "crds")
 	slices.Sort(served)
-	setIf(input, len(served) > 0, monitoringKinds, served)
+	input.Set(derive.ValueIf(len(served) > 0, monitoringKinds, served))
 	return err
 }

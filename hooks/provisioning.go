@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -21,15 +22,31 @@ var _ = adapter.Register(&go_hook.HookConfig{
 	AllowFailure: true,
 	Settings:     &go_hook.HookConfigSettings{ExecutionMinInterval: time.Second},
 }, provisionPools,
-	adapter.Whole(kinds.NodeGroup, kinds.Referent),
+	adapter.Whole(kinds.NodeGroup, kinds.CAPIMachineSet, kinds.Referent),
+	adapter.Filtered(filterGroupPool, facts.Pools...),
 	adapter.Filtered(derive.ForConfigMap, facts.Fleet...),
 	adapter.Filtered(derive.ForConfigMap, facts.Evidence...),
 )
 
+// filterGroupPool keeps the whole of a group's pool, since the group's status repeats its message. Of any
+// other pool it keeps what can stand in a group's way.
+func filterGroupPool(pool fleet.Pool) fleet.Pool {
+	if pool.GroupLabel != "" {
+		return pool
+	}
+	return fleet.Pool{Record: pool.Record, Marks: pool.Marks}
+}
+
+// provisionPools makes and changes the groups' pools, and writes the groups' status.
 func provisionPools(_ context.Context, input *adapter.Input) error {
-	input.Cluster.Ask(input.Provisioning.Needs())
-	input.Cluster.Declare(poolWrites, input.Provisioning.Writes()...)
-	input.Cluster.Declare(statusWrites,
-		input.Provisioning.Reports(input.Doubted(), input.Cluster.Failing(poolWrites), time.Now())...)
+	if !input.Settings.Provisioning.Enabled {
+		// All that is left to do is to take our finalizer and status off the groups, so no pool is judged.
+		input.Facts = facts.Facts{{Kind: kinds.NodeGroup}: input.Facts.Kind(kinds.NodeGroup)}
+	}
+	outcome := derive.From(input.Facts, input.Settings)
+	plan, failing := outcome.Provisioning, input.Cluster.Failing(poolWrites)
+	input.Cluster.Ask(plan.Needs())
+	input.Cluster.Declare(poolWrites, plan.Writes()...)
+	input.Cluster.Declare(statusWrites, plan.Reports(outcome.Doubted(), failing, time.Now())...)
 	return nil
 }

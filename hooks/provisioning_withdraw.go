@@ -6,18 +6,21 @@ import (
 
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
+	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
 // Once the module is disabled, nothing would release a finalizer or keep a status current.
 var _ = adapter.Register(&go_hook.HookConfig{
 	OnAfterDeleteHelm: &go_hook.OrderedConfig{Order: 20},
-}, withdrawProvisioning)
+}, withdrawProvisioning, adapter.Whole(kinds.NodeGroup, kinds.Definition).Passive())
 
 func withdrawProvisioning(_ context.Context, input *adapter.Input) error {
 	input.Cluster.Ask(nil)
-	off := input.Provisioning.Off()
+	off := derive.From(input.Facts, input.Settings).Provisioning.Off()
 	input.Cluster.Withdraw(poolWrites, off.Writes()...)
-	input.Cluster.Withdraw(statusWrites, off.Reports(input.Fleet, nil, time.Time{})...)
+	input.Cluster.Withdraw(statusWrites, off.Reports(fleet.Fleet{}, nil, time.Time{})...)
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
 	"github.com/nodemanager/node-manager/api"
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -17,7 +19,7 @@ import (
 // So the last release's stand in, until the kind is listed or is refused for good.
 var _ = adapter.Register(&go_hook.HookConfig{
 	OnBeforeHelm: &go_hook.OrderedConfig{Order: -1},
-}, keepReleasedValues)
+}, keepReleasedValues, adapter.StateOf(facts.Watched...).Passive())
 
 // releasedValues has today's types, which drop whatever another version had added.
 type releasedValues struct {
@@ -27,8 +29,9 @@ type releasedValues struct {
 }
 
 func keepReleasedValues(ctx context.Context, input *adapter.Input) error {
-	lacksFleet := input.FleetCertainty != facts.Refused && !input.Values.Exists(internal+"fleet")
-	lacksClasses := input.ClassCertainty != facts.Refused && !input.Values.Exists(internal+"clusterClassTotals")
+	lacksFleet := input.Facts.Certainty(facts.Fleet...) != facts.Refused && !input.Values.Exists(internal+"fleet")
+	lacksClasses := input.Facts.Certainty(kinds.ClusterClass) != facts.Refused &&
+		!input.Values.Exists(internal+"clusterClassTotals")
 	if !lacksFleet && !lacksClasses {
 		return nil
 	}
@@ -39,12 +42,12 @@ func keepReleasedValues(ctx context.Context, input *adapter.Input) error {
 		return err
 	}
 	if lacksFleet {
-		setIf(input, released.Fleet != nil, "fleet", released.Fleet)
-		setIf(input, released.Autoscaled != nil, autoscaledPools, released.Autoscaled)
+		input.Set(derive.ValueIf(released.Fleet != nil, "fleet", released.Fleet))
+		input.Set(derive.ValueIf(released.Autoscaled != nil, autoscaledPools, released.Autoscaled))
 	}
 	if lacksClasses {
-		setIf(input, released.ClusterClassTotals != nil, "clusterClassTotals", released.ClusterClassTotals)
-		setIf(input, released.ClusterClasses != nil, "clusterClasses", released.ClusterClasses)
+		input.Set(derive.ValueIf(released.ClusterClassTotals != nil, "clusterClassTotals", released.ClusterClassTotals))
+		input.Set(derive.ValueIf(released.ClusterClasses != nil, "clusterClasses", released.ClusterClasses))
 	}
 	// Users' own hooks leave their values as they are while they cannot see.
 	if released.Custom != nil && !input.Values.Exists(internal+"custom") {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -51,6 +52,6 @@ func setWithheldObjects(ctx context.Context, input *adapter.Input) (failure erro
 		input.Logger.Warn("The chart leaves these out for lack of rights, until you run node-manager install: " +
 			strings.Join(withheld, ", "))
 	}
-	setIf(input, len(withheld) > 0, "withheldObjects", withheld)
+	input.Set(derive.ValueIf(len(withheld) > 0, "withheldObjects", withheld))
 	return failure
 }

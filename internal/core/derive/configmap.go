@@ -67,7 +67,7 @@ func (o Outcome) document() string {
 				unhealthy = append(unhealthy, unhealthyClass{c.Namespace, c.Name, c.Verdict})
 			}
 		}
-		if published, _ := o.PublishedClasses(); published == nil {
+		if classOmission(o.Classes) != "" {
 			d.omitted["clusterClasses"] = len(unhealthy)
 		} else {
 			d.omitted["clusterClasses"] = list(&d, "unhealthyClusterClasses", unhealthy, func(c unhealthyClass) fleet.Health { return c.Health })

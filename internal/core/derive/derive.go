@@ -33,11 +33,7 @@ type Outcome struct {
 	// NeedsCAPI is also set while its pools cannot be seen: they may well exist.
 	NeedsCAPI bool
 
-	// UnavailableKinds and MissingEvidence are sorted, and hold "Kind.group".
-	UnavailableKinds []string
-	MissingEvidence  []string
-	// FailingEvidence is the part of MissingEvidence that was not refused.
-	FailingEvidence []string
+	Unread
 
 	facts        facts.Facts
 	inventory    fleet.Inventory
@@ -47,6 +43,7 @@ type Outcome struct {
 // From derives the outcome.
 func From(known facts.Facts, settings Settings) Outcome {
 	inventory := fleet.Inventory{
+		Groups:      groupsOf(known, settings),
 		Pools:       facts.All[fleet.Pool](known),
 		Sets:        facts.All[fleet.MachineSet](known),
 		Machines:    facts.All[fleet.Machine](known),
@@ -55,48 +52,37 @@ func From(known facts.Facts, settings Settings) Outcome {
 		Nodes:       facts.All[fleet.Node](known),
 		Autoscalers: facts.All[fleet.Autoscaler](known),
 	}
-	groups := facts.All[nodegroup.Group](known)
-	for _, group := range groups {
-		inventory.Groups = append(inventory.Groups, group.Group)
-	}
 	for _, set := range inventory.Sets {
 		if set.Bare != nil {
 			inventory.Pools = append(inventory.Pools, *set.Bare)
 		}
 	}
 	assessment := fleet.AssessPools(inventory, settings.MachineNamespace)
-	provisioning := provision.Decide(provisioningInput(known, groups, inventory, assessment.Pools, settings))
-	inventory.Groups = provisioning.WithEngines()
+	provisioning := provision.Decide(provisioningInput(known, inventory, assessment.Pools, settings))
 	outcome := Outcome{
 		Settings:       settings,
 		Provisioning:   provisioning,
 		Fleet:          provisioning.Inform(assessment.Fleet(inventory, provisioning.Orphans)),
 		FleetCertainty: known.Certainty(facts.Fleet...),
-		Classes:        []class.Class{},
+		Classes:        classesOf(known),
 		ClassCertainty: known.Certainty(kinds.ClusterClass),
-		MCM:            needOfMCM(known, inventory, settings.MachineNamespace),
-		NeedsCAPI:      inventory.NeedsCAPI(),
-		facts:          known,
-		inventory:      inventory,
+		MCM:            NeedOfMCM(known, settings),
+		NeedsCAPI: inventory.NeedsCAPI() || known.Kind(kinds.CAPIMachineDeployment).State == facts.Unavailable ||
+			known.Kind(kinds.CAPIMachinePool).State == facts.Unavailable,
+		Unread:    UnreadOf(known),
+		facts:     known,
+		inventory: inventory,
 	}
 	outcome.poolOmission = poolOmission(outcome.Fleet, settings)
-	for _, summary := range facts.All[class.Summary](known) {
-		outcome.Classes = append(outcome.Classes, summary.Class())
-	}
-	for _, feed := range known.Feeds() {
-		switch status := known[feed].Status; {
-		case status.State != facts.Unavailable:
-		case !feed.IsEvidence():
-			outcome.UnavailableKinds = append(outcome.UnavailableKinds, feed.Kind.String())
-			outcome.NeedsCAPI = outcome.NeedsCAPI || feed.Kind.Group == kinds.CAPI && slices.Contains(facts.Pools, feed.Kind)
-		case !status.Known:
-			outcome.MissingEvidence = slices.Compact(append(outcome.MissingEvidence, feed.Kind.String()))
-			if !status.Refused {
-				outcome.FailingEvidence = slices.Compact(append(outcome.FailingEvidence, feed.Kind.String()))
-			}
-		}
-	}
 	return outcome
+}
+
+func classesOf(known facts.Facts) []class.Class {
+	classes := []class.Class{}
+	for _, summary := range facts.All[class.Summary](known) {
+		classes = append(classes, summary.Class())
+	}
+	return classes
 }
 
 // Reading is From for a command, which reads the objects that provisioning needs at once. The operator
@@ -107,6 +93,18 @@ func Reading(known facts.Facts, settings Settings, read func([]object.Ref) []fle
 		return From(known.WithReferents(read(needs)), settings)
 	}
 	return outcome
+}
+
+// groupsOf gives each group that the operator provisions the engine of its class.
+func groupsOf(known facts.Facts, settings Settings) (groups []fleet.Group) {
+	provisions := settings.Provisioning.Enabled && settings.Provisioning.Refusal(definitionOf(known)) == nil
+	for _, group := range facts.All[nodegroup.Group](known) {
+		if provisions {
+			group.Group = group.Provisioned()
+		}
+		groups = append(groups, group.Group)
+	}
+	return groups
 }
 
 // controllers picks the engines' Deployments from those that have their names.

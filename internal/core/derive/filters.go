@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
@@ -11,8 +13,8 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/provision"
 )
 
-// The filters of the hooks. Each leaves out of a fact what its output does not
-// show, so that a change to only that wakes no handler.
+// The filters that several hooks share. Each leaves out of a fact what its output does not show, so that a
+// change to only that wakes no handler.
 
 // ForValues leaves out every message and time.
 func ForValues(fact facts.Fact) facts.Fact {
@@ -25,15 +27,6 @@ func ForMetrics(fact facts.Fact) facts.Fact { return reduce(fact, dropMessage, d
 // ForConfigMap keeps them for the machines at fault.
 func ForConfigMap(fact facts.Fact) facts.Fact {
 	return reduce(fact, dropMessageAndTime, func(*object.Cause) {})
-}
-
-// ForAutoscaler keeps what says how a pool may be scaled.
-func ForAutoscaler(pool fleet.Pool) fleet.Pool {
-	reduced := fleet.Pool{Record: pool.Record, GroupLabel: pool.GroupLabel, Template: fleet.Template{Class: pool.Class}, Replicas: fleet.Replicas{Desired: pool.Replicas.Desired, Bounds: pool.Replicas.Bounds}}
-	if pool.Provisioned != nil {
-		reduced.Replicas = fleet.Replicas{Bounds: fleet.Bounds{Min: &pool.Provisioned.Min, Max: &pool.Provisioned.Max}}
-	}
-	return reduced
 }
 
 func dropMessage(cause *object.Cause) { cause.Message = "" }
@@ -61,7 +54,7 @@ func reduce(fact facts.Fact, cut, cutFault func(*object.Cause)) facts.Fact {
 		return fact
 	case fleet.MachineSet:
 		if fact.Message = ""; fact.Bare != nil {
-			return reduce(*fact.Bare, cut, cutFault)
+			fact.Bare = ptr.To(reduce(*fact.Bare, cut, cutFault).(fleet.Pool))
 		}
 		return fact
 	case fleet.Cluster:

@@ -28,14 +28,14 @@ var (
 	classList = limit{list: "clusterClasses", items: 1_000, budget: 140 << 10}
 )
 
-// PublishedFleet is the fleet as the values have it. If the list
-// of pools is too large it is left out whole, since one that is cut short would
-// pass for the truth, and omission says so.
-func (o Outcome) PublishedFleet() (published fleet.Fleet, omission string) {
-	if published = withoutEvidence(o.Fleet); !o.listsPools() {
+// publishedFleet is the fleet as the values have it. A list of pools that is too large is left out whole,
+// since one that is cut short would pass for the truth.
+func (o Outcome) publishedFleet() fleet.Fleet {
+	published := withoutEvidence(o.Fleet)
+	if !o.listsPools() {
 		published.Pools = nil
 	}
-	return published, o.poolOmission()
+	return published
 }
 
 func (o Outcome) listsPools() bool {
@@ -56,13 +56,8 @@ func poolOmission(all fleet.Fleet, settings Settings) func() string {
 	})
 }
 
-// PublishedClasses is PublishedFleet for the classes, which are nil if left out.
-func (o Outcome) PublishedClasses() (published []class.Class, omission string) {
-	if omission = classList.excess(len(o.Classes), o.Classes); omission != "" {
-		return nil, omission
-	}
-	return o.Classes, ""
-}
+// classOmission says why the list of classes is left out, or is empty.
+func classOmission(classes []class.Class) string { return classList.excess(len(classes), classes) }
 
 func (l limit) excess(items int, value any) string {
 	const omitted = "the list %s is left out of the values: "

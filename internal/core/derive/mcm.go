@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/nodemanager/node-manager/internal/core/facts"
-	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -26,11 +26,12 @@ type MCM struct {
 // Needed reports whether anything that was seen needs MCM.
 func (m MCM) Needed() bool { return len(m.KeptBy) > 0 }
 
-func needOfMCM(known facts.Facts, inventory fleet.Inventory, machineNamespace string) MCM {
+// NeedOfMCM needs the engine of each NodeGroup, and only the names of MCM's objects.
+func NeedOfMCM(known facts.Facts, settings Settings) MCM {
 	mcm := MCM{Doubt: cmp.Or(known.Require(kinds.NodeGroup), known.Require(kinds.OfMCM...))}
 	mcm.Seen = len(known.Kind(kinds.MCMMachineDeployment).Items) > 0 ||
-		slices.ContainsFunc(inventory.Controllers, func(c fleet.Controller) bool { return c.Engine == fleet.MCM })
-	for _, group := range inventory.Groups {
+		len(known[facts.Feed{Kind: kinds.Deployment, Name: module.MCM}].Items) > 0
+	for _, group := range groupsOf(known, settings) {
 		if group.NeedsMCM() {
 			mcm.KeptBy = append(mcm.KeptBy, group.Ref)
 		}
@@ -38,7 +39,7 @@ func needOfMCM(known facts.Facts, inventory fleet.Inventory, machineNamespace st
 	for _, kind := range kinds.OfMCM {
 		listing, first := known.Kind(kind), len(mcm.KeptBy)
 		for _, item := range listing.Items {
-			if ref := item.Head().Ref; ref.Namespace == machineNamespace {
+			if ref := item.Head().Ref; ref.Namespace == settings.MachineNamespace {
 				mcm.KeptBy = append(mcm.KeptBy, ref)
 			}
 		}

@@ -29,8 +29,7 @@ func (o Outcome) Samples() []series.Sample {
 		samples = append(samples, series.EvidenceMissing(kind))
 	}
 	if o.ClassCertainty == facts.Current {
-		_, omission := o.PublishedClasses()
-		samples = append(append(samples, series.Classes(o.Classes)...), series.ListOmitted(classList.list, omission != ""))
+		samples = append(append(samples, series.Classes(o.Classes)...), series.ListOmitted(classList.list, classOmission(o.Classes) != ""))
 	}
 	return samples
 }

@@ -27,10 +27,11 @@ func (s Settings) Inferring(known facts.Facts) Settings {
 	return s
 }
 
-func provisioningInput(known facts.Facts, groups []nodegroup.Group, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Input {
+func provisioningInput(known facts.Facts, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Input {
 	s := provision.Input{
 		Settings: settings.Provisioning, Autoscaler: settings.Autoscaler, Namespace: settings.MachineNamespace,
-		Home: settings.Home, Groups: groups, Inventory: inventory, Judged: judged, Versions: map[string]string{},
+		Home: settings.Home, Groups: facts.All[nodegroup.Group](known), Definition: definitionOf(known),
+		Inventory: inventory, Judged: judged, Versions: map[string]string{},
 		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...), ClusterDoubt: known.Require(kinds.Cluster),
 	}
 	if referents, looked := known[facts.Referents]; looked {
@@ -51,12 +52,15 @@ func provisioningInput(known facts.Facts, groups []nodegroup.Group, inventory fl
 			s.Versions[kind.Group] = cmp.Or(listing.Version, kind.Versions()[0])
 		}
 	}
-	definitions := known[definitionFeed]
-	if len(definitions.Items) > 0 {
-		s.Definition, _ = definitions.Items[0].(nodegroup.Definition)
-	}
-	if definitions.State == facts.Unavailable {
+	if definitions := known[definitionFeed]; definitions.State == facts.Unavailable {
 		s.DefinitionDoubt = fmt.Errorf("cannot read the CRD of NodeGroups: %w", definitions.Err)
 	}
 	return s
+}
+
+func definitionOf(known facts.Facts) (definition nodegroup.Definition) {
+	if found := known[definitionFeed].Items; len(found) > 0 {
+		definition, _ = found[0].(nodegroup.Definition)
+	}
+	return definition
 }

@@ -81,13 +81,17 @@ func (a Autoscaler) lists(kind schema.GroupKind) bool {
 	return kind.Group == "infrastructure."+kinds.CAPI && slices.Contains(a.MachineTemplates, resourceOf(kind).Resource)
 }
 
-// AutoscaledTemplates lists what the autoscaler reads for the pools that it sees, beyond what the settings list.
-func (p Plan) AutoscaledTemplates() (resources []schema.GroupResource) {
-	for _, pool := range p.Pools {
-		kind := pool.Class.Within(pool.Namespace).GroupKind()
-		seen := pool.Namespace == p.Namespace && pool.Group == kinds.CAPI &&
-			p.Autoscaler.serves(pool.Group, pool.Cluster)
-		if seen && kind.Group != "" && !p.Autoscaler.lists(kind) {
+// Sees returns those of the pools that the autoscaler finds in the machine namespace.
+func (a Autoscaler) Sees(pools []fleet.Pool, namespace string) []fleet.Pool {
+	return slices.DeleteFunc(slices.Clone(pools), func(pool fleet.Pool) bool {
+		return pool.Namespace != namespace || !a.serves(pool.Group, pool.Cluster)
+	})
+}
+
+// Templates lists what the autoscaler reads for the pools that it sees, beyond what the settings list.
+func (a Autoscaler) Templates(seen []fleet.Pool) (resources []schema.GroupResource) {
+	for _, pool := range seen {
+		if kind := pool.Class.Within("").GroupKind(); pool.Group == kinds.CAPI && kind.Group != "" && !a.lists(kind) {
 			resources = append(resources, resourceOf(kind))
 		}
 	}
@@ -142,33 +146,29 @@ type ScaledPool struct {
 	Priority int64  `json:"priority"`
 }
 
-// AutoscaledPools lists every MachineDeployment that the autoscaler sees. With MCM it stops
-// at one that is listed and missing, and at one that exists and is not listed. So these are
-// the ones that exist, and one with no bounds is held where it is.
-func (p Plan) AutoscaledPools(judged fleet.Fleet) []ScaledPool {
-	priorities, built := map[string]int64{}, map[object.Ref]*fleet.Provisioned{}
-	for _, group := range p.Groups {
-		if group.Ephemeral() {
-			priorities[group.Name] = ptr.Deref(group.Spec.Cloud.Priority, 0)
-		}
-	}
-	for _, pool := range p.Pools {
-		built[pool.Ref] = pool.Provisioned
+// ScaledPools lists the MachineDeployments among the pools that the autoscaler sees. With MCM it stops at one
+// that is listed and missing, and at one that exists and is not listed. So a pool with no bounds is listed too,
+// and is held at its count.
+func ScaledPools(seen []fleet.Pool, groups []nodegroup.Group) []ScaledPool {
+	byName := map[string]nodegroup.Group{}
+	for _, group := range groups {
+		byName[group.Name] = group
 	}
 	scaled := []ScaledPool{}
-	for _, pool := range judged.Pools {
-		if pool.Namespace != p.Namespace || pool.Kind != fleet.MachineDeployment ||
-			!p.Autoscaler.serves(pool.Ref.Group, pool.Cluster) {
-			continue
-		}
+	for _, pool := range seen {
+		group := byName[pool.GroupLabel]
 		bounds := pool.Replicas.Bounds
-		if ours := built[pool.Ref]; ours != nil && 0 <= ours.Min && ours.Min <= ours.Max {
-			bounds = fleet.Bounds{Min: &ours.Min, Max: &ours.Max}
-		} else if bounds.Min == nil || bounds.Max == nil {
+		if group.Readable() {
+			bounds = bounds.Or(group.PerZone)
+		}
+		if bounds.Min == nil || bounds.Max == nil {
 			still := ptr.Deref(pool.Replicas.Desired, 0)
 			bounds = fleet.Bounds{Min: &still, Max: &still}
 		}
-		scaled = append(scaled, ScaledPool{pool.Name, *bounds.Min, *bounds.Max, priorities[pool.NodeGroup]})
+		if pool.Kind == fleet.MachineDeployment {
+			priority := ptr.Deref(group.Spec.Cloud.Priority, 0)
+			scaled = append(scaled, ScaledPool{pool.Name, *bounds.Min, *bounds.Max, priority})
+		}
 	}
 	return scaled
 }

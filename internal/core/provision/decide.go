@@ -25,6 +25,15 @@ type Settings struct {
 // Deletes reports whether the operator may ever delete a pool.
 func (s Settings) Deletes() bool { return s.Enabled && s.DeletionPolicy == "Delete" }
 
+// Refusal says why there can be no provisioning with that CRD of NodeGroups, although the settings ask for it.
+func (s Settings) Refusal(definition nodegroup.Definition) error {
+	if !s.Enabled || !definition.OfDeckhouse {
+		return nil
+	}
+	return errors.New("provisioning is refused: their CRD has the label heritage: deckhouse, " +
+		"so Deckhouse makes the pools; set provisioning.enabled to false")
+}
+
 // Input is all that a plan rests on.
 type Input struct {
 	Settings
@@ -132,11 +141,7 @@ func (p Plan) Off() Plan {
 
 // Decide makes the plan.
 func Decide(s Input) Plan {
-	plan := Plan{Input: s, Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
-	if s.Enabled && s.Definition.OfDeckhouse {
-		plan.Refusal = errors.New("provisioning is refused: their CRD has the label heritage: deckhouse, " +
-			"so Deckhouse makes the pools; set provisioning.enabled to false")
-	}
+	plan := Plan{Input: s, Refusal: s.Refusal(s.Definition), Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
 	pools := s.index()
 	for _, group := range s.Groups {
 		if plan.Active() && (group.Ephemeral() || len(pools.ours[group.Name]) > 0) {

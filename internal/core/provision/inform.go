@@ -13,17 +13,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
-// WithEngines returns the groups for their health to be judged. Each provisioned one has the engine of its class.
-func (p Plan) WithEngines() []fleet.Group {
-	groups := slices.Clone(p.Inventory.Groups)
-	for i, group := range p.Groups {
-		if p.Active() {
-			groups[i] = group.Provisioned()
-		}
-	}
-	return groups
-}
-
 // Inform adds to the verdicts what only the plan knows: a group whose pools are well,
 // but are not what it asks for, is not Healthy.
 func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
@@ -85,7 +74,7 @@ func Refusal(group nodegroup.Group) nodegroup.Status {
 	if said.ObservedGeneration != group.Generation || !isRefusal(said.Reason) {
 		return nodegroup.Status{}
 	}
-	return nodegroup.Status{Reason: said.Reason, Error: said.Error}
+	return nodegroup.Status{ObservedGeneration: said.ObservedGeneration, Reason: said.Reason, Error: said.Error}
 }
 
 // gaps says which of a group's fields do not have the effect that one would expect.

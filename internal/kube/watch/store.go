@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -42,13 +42,12 @@ type Store struct {
 	feeds map[facts.Feed]*stored
 	// settled is closed, and replaced, whenever a feed's status is set.
 	settled chan struct{}
-	// derived gives the outcome of the facts as they are, under derivedWith. A change drops it.
-	derived     func() derive.Outcome
-	derivedWith derive.Settings
 }
 
 type stored struct {
-	items  map[object.Ref]facts.Fact
+	items map[object.Ref]facts.Fact
+	// sorted has the same facts, or is nil after a change. It is shared, and never changed in place.
+	sorted []facts.Fact
 	status facts.Status
 	// listing is true while the status is being found out.
 	listing bool
@@ -71,38 +70,44 @@ func (s *Store) Load(all facts.Facts) {
 	}
 }
 
-// Outcome derives from all feeds as of one moment, once for all who ask. It first waits
-// for those that are being listed, if await picks them.
-func (s *Store) Outcome(ctx context.Context, settings derive.Settings, await func(facts.Feed, facts.Status) bool) (derive.Outcome, error) {
+// Snapshot returns the feeds of some kinds as of one moment. It first waits for those that are being listed,
+// if await picks them. The caller may not change a listing's items in place.
+func (s *Store) Snapshot(
+	ctx context.Context, of []kinds.Kind, await func(facts.Feed, facts.Status) bool,
+) (facts.Facts, error) {
 	for {
-		derived, settled := s.snapshot(settings, await)
-		if derived != nil {
-			return derived(), nil
+		known, settled := s.snapshot(of, await)
+		if known != nil {
+			return known, nil
 		}
 		select {
 		case <-settled:
 		case <-ctx.Done():
-			return derive.Outcome{}, ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
 }
 
-func (s *Store) snapshot(settings derive.Settings, await func(facts.Feed, facts.Status) bool) (func() derive.Outcome, <-chan struct{}) {
+func (s *Store) snapshot(of []kinds.Kind, await func(facts.Feed, facts.Status) bool) (facts.Facts, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	known := facts.Facts{}
 	for feed, f := range s.feeds {
+		if !slices.Contains(of, feed.Kind) {
+			continue
+		}
 		if f.listing && await(feed, f.status) {
 			return nil, s.settled
 		}
-	}
-	if s.derived == nil || !reflect.DeepEqual(settings, s.derivedWith) {
-		all := facts.Facts{}
-		for feed, f := range s.feeds {
-			all[feed] = facts.Listing{Status: f.status, Items: slices.AppendSeq(make([]facts.Fact, 0, len(f.items)), maps.Values(f.items))}
+		// Every hook sorts its facts, which is quick for those that are sorted already.
+		if f.sorted == nil {
+			for _, ref := range slices.SortedFunc(maps.Keys(f.items), object.Compare) {
+				f.sorted = append(f.sorted, f.items[ref])
+			}
 		}
-		s.derivedWith, s.derived = settings, sync.OnceValue(func() derive.Outcome { return derive.From(all, settings) })
+		known[feed] = facts.Listing{Status: f.status, Items: slices.Clip(f.sorted)}
 	}
-	return s.derived, nil
+	return known, nil
 }
 
 func (s *Store) keepOnly(feeds []facts.Feed) {
@@ -117,7 +122,6 @@ func (s *Store) keepOnly(feeds []facts.Feed) {
 	}
 	for _, feed := range feeds {
 		if s.feeds[feed] == nil {
-			s.derived = nil
 			s.feeds[feed] = &stored{items: map[object.Ref]facts.Fact{}, status: facts.Status{State: facts.Unavailable, Err: errors.New("not listed yet")}, listing: true}
 		}
 	}
@@ -172,7 +176,7 @@ func (s *Store) put(feed facts.Feed, ref object.Ref, next facts.Fact) {
 	if items[ref] = next; next == nil {
 		delete(items, ref)
 	}
-	s.derived = nil
+	s.feeds[feed].sorted = nil
 	s.changed(Change{Feed: feed, Before: previous, After: next})
 }
 
@@ -187,7 +191,6 @@ func (s *Store) setStatus(feed facts.Feed, status facts.Status) {
 }
 
 func (s *Store) settle() {
-	s.derived = nil
 	close(s.settled)
 	s.settled = make(chan struct{})
 }

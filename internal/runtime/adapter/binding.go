@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"context"
 	"reflect"
 	"slices"
 
@@ -9,13 +10,27 @@ import (
 	"github.com/nodemanager/node-manager/internal/kube/watch"
 )
 
-// Binding says which changes to some kinds wake a hook. A change of a kind's
-// state always does.
+// Binding subscribes a hook to some kinds. The hook gets a snapshot of each: the kind's state, and what the
+// binding's filter makes of each object. It is woken whenever a snapshot changes.
 type Binding struct {
-	kinds   []kinds.Kind
-	differs func(before, after facts.Fact) bool
-	delayed bool
+	kinds []kinds.Kind
+	// filter is nil if the snapshot has no objects.
+	filter           func(facts.Fact) facts.Fact
+	delayed, passive bool
 }
+
+// Filtered has a snapshot of the filter's results. The facts of all those kinds must be of the type T.
+func Filtered[T, Result facts.Fact](filter func(T) Result, of ...kinds.Kind) Binding {
+	return Binding{kinds: of, filter: func(fact facts.Fact) facts.Fact { return filter(fact.(T)) }}
+}
+
+// Whole has a snapshot of all that is kept of each object.
+func Whole(of ...kinds.Kind) Binding {
+	return Filtered(func(fact facts.Fact) facts.Fact { return fact }, of...)
+}
+
+// StateOf has a snapshot with each kind's state, and no objects.
+func StateOf(of ...kinds.Kind) Binding { return Binding{kinds: of} }
 
 // Delayed has the hook wait a second after any change, so that it takes no CPU from those that are read sooner.
 func (b Binding) Delayed() Binding {
@@ -23,45 +38,58 @@ func (b Binding) Delayed() Binding {
 	return b
 }
 
-// Whole wakes the hook when anything that is kept of an object changes.
-func Whole(of ...kinds.Kind) Binding {
-	return Binding{kinds: of, differs: func(_, _ facts.Fact) bool { return true }}
+// Passive gives the hook the snapshot when it runs for another reason. It neither wakes nor delays the hook.
+func (b Binding) Passive() Binding {
+	b.passive = true
+	return b
 }
 
-// Filtered wakes the hook when the filter's result changes. An object that does
-// not exist has the zero result. Kinds whose facts are not a T wake it as with Whole.
-func Filtered[T facts.Fact, Result any](filter func(T) Result, of ...kinds.Kind) Binding {
-	result := func(fact facts.Fact) any {
-		if typed, ok := fact.(T); ok {
-			return filter(typed)
-		}
-		if fact == nil {
-			return *new(Result)
-		}
-		return fact
-	}
-	return Binding{kinds: of, differs: func(before, after facts.Fact) bool { return !reflect.DeepEqual(result(before), result(after)) }}
-}
+func (b Binding) wakes() bool { return !b.passive }
 
-// StateOf wakes the hook for no object.
-func StateOf(of ...kinds.Kind) Binding {
-	return Binding{kinds: of, differs: func(_, _ facts.Fact) bool { return false }}
-}
-
-func (h *Hook) bindingTo(kind kinds.Kind) *Binding {
+// bindingTo returns the first that has the kind, or else one that does nothing.
+func (h *Hook) bindingTo(kind kinds.Kind) Binding {
 	if i := slices.IndexFunc(h.bindings, func(b Binding) bool { return slices.Contains(b.kinds, kind) }); i >= 0 {
-		return &h.bindings[i]
+		return h.bindings[i]
 	}
-	return nil
+	return Binding{passive: true}
 }
 
 func (h *Hook) wakesOn(change watch.Change) bool {
-	binding := h.bindingTo(change.Feed.Kind)
-	return binding != nil && (change.Before == nil && change.After == nil || binding.differs(change.Before, change.After))
+	switch binding := h.bindingTo(change.Feed.Kind); {
+	case binding.passive:
+		return false
+	case change.Before == nil && change.After == nil:
+		return true
+	case binding.filter == nil:
+		return false
+	default:
+		return change.Before == nil || change.After == nil ||
+			!reflect.DeepEqual(binding.filter(change.Before), binding.filter(change.After))
+	}
 }
 
-// awaits picks the feeds whose listing a run waits for. An optional hook makes do
-// with what was last known, so that a slow kind cannot delay those queued behind it.
+// snapshots runs the filters on the store's facts. That keeps one fact of each object for all the hooks.
+func (h *Hook) snapshots(ctx context.Context, store *watch.Store) (facts.Facts, error) {
+	var bound []kinds.Kind
+	for _, binding := range h.bindings {
+		bound = append(bound, binding.kinds...)
+	}
+	known, err := store.Snapshot(ctx, bound, h.awaits)
+	for feed, whole := range known {
+		filtered := facts.Listing{Status: whole.Status}
+		if filter := h.bindingTo(feed.Kind).filter; filter != nil {
+			filtered.Items = make([]facts.Fact, len(whole.Items))
+			for i, fact := range whole.Items {
+				filtered.Items[i] = filter(fact)
+			}
+		}
+		known[feed] = filtered
+	}
+	return known, err
+}
+
+// awaits picks the feeds whose listing a run waits for. An optional hook makes do with what was last known,
+// so that a slow kind cannot delay the hooks that are queued behind it.
 func (h *Hook) awaits(feed facts.Feed, status facts.Status) bool {
-	return h.bindingTo(feed.Kind) != nil && (!status.Known || !h.optional && !feed.IsEvidence())
+	return h.bindingTo(feed.Kind).wakes() && (!status.Known || !h.optional && !feed.IsEvidence())
 }

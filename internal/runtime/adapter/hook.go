@@ -17,16 +17,29 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/series"
 )
 
-// Input is what a handler gets: the runtime's own input, and the derivation, which it
-// shares with other hooks and may not change.
+// Input is what a handler gets, beside the runtime's own input.
 type Input struct {
 	*go_hook.HookInput
-	derive.Outcome
-	Cluster Cluster
+	// Facts has the snapshots of the hook's bindings.
+	Facts    facts.Facts
+	Settings derive.Settings
+	Cluster  Cluster
+}
+
+// Set writes values below internal.
+func (i *Input) Set(values ...derive.Value) {
+	for _, value := range values {
+		if value.Content == nil {
+			i.Values.Remove(internal + value.Key)
+		} else {
+			i.Values.Set(internal+value.Key, value.Content)
+		}
+	}
 }
 
 // Emit adds metrics to the run's output.
@@ -82,10 +95,10 @@ func New(name, writable string, config *go_hook.HookConfig, handler Handler, bin
 	}
 	// A failed event task would block its queue. The trigger retries instead.
 	forRuntime.AllowFailure = true
-	if len(bindings) > 0 || config.OnBeforeHelm != nil {
+	if hook.woken() || config.OnBeforeHelm != nil {
 		forRuntime.Kubernetes = append(slices.Clip(config.Kubernetes), go_hook.KubernetesConfig{
 			Name:                         "node-manager-trigger",
-			ExecuteHookOnSynchronization: go_hook.Bool(len(bindings) > 0),
+			ExecuteHookOnSynchronization: go_hook.Bool(hook.woken()),
 			FilterFunc:                   func(*unstructured.Unstructured) (go_hook.FilterResult, error) { return nil, nil },
 		})
 	}
@@ -114,6 +127,9 @@ func unhonoured(config *go_hook.HookConfig) error {
 		return nil
 	}
 }
+
+// woken reports whether any of its bindings wakes it.
+func (h *Hook) woken() bool { return slices.ContainsFunc(h.bindings, Binding.wakes) }
 
 // Runtime is the hook as addon-operator runs it.
 func (h *Hook) Runtime() *kind.GoHook { return h.runtime }
@@ -150,11 +166,11 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 	if err != nil {
 		return err
 	}
-	outcome, err := store.Outcome(ctx, settings, h.awaits)
+	snapshots, err := h.snapshots(ctx, store)
 	if err != nil {
 		return err
 	}
-	if err := h.handler(ctx, &Input{HookInput: &staged.input, Outcome: outcome, Cluster: staged}); err != nil {
+	if err := h.handler(ctx, &Input{HookInput: &staged.input, Facts: snapshots, Settings: settings, Cluster: staged}); err != nil {
 		return err
 	}
 	return staged.commit(ctx)

@@ -140,7 +140,7 @@ func (l *Live) noticeSettings(settings string) {
 	}
 	l.settings = settings
 	for hook, trigger := range l.triggers {
-		if hook.runtime.GetConfig().OnBeforeHelm == nil && len(hook.bindings) > 0 {
+		if hook.runtime.GetConfig().OnBeforeHelm == nil && hook.woken() {
 			trigger.changed()
 		}
 	}

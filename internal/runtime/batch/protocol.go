@@ -1,6 +1,9 @@
 // Package batch is the hook of the external module node-fleet. It speaks addon-operator's
 // protocol for batch hooks, in which each run is a process, and it only reads.
 //
+// It writes the values that package derive gives the hooks, and does not run the hooks themselves. They link
+// addon-operator, which takes over a second to start in a new container.
+//
 // module-sdk is not used: it exits 0 after a panic, and takes input that it cannot read for empty.
 package batch
 

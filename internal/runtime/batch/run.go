@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"time"
 
-	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/series"
@@ -35,7 +35,7 @@ func run(ctx context.Context, getenv func(string) string, stdout io.Writer) erro
 	}
 	outcome := derive.From(known, settings)
 	samples := append(outcome.Samples(), series.HookFailing(false), series.LastRun(time.Now()))
-	return errors.Join(writeLines(getenv("VALUES_JSON_PATCH_PATH"), patch(outcome, written)), writeLines(getenv("METRICS_PATH"), gauges(samples)))
+	return errors.Join(writeLines(getenv("VALUES_JSON_PATCH_PATH"), patch(known, outcome, written)), writeLines(getenv("METRICS_PATH"), gauges(samples)))
 }
 
 func read(ctx context.Context, target apiserver.Target, feeds []facts.Feed) facts.Facts {
@@ -60,30 +60,21 @@ type operation struct {
 	Value any    `json:"value,omitempty"`
 }
 
-// patch writes the values of the operator's hooks. What rests on a kind that cannot be read
-// stays as the last run left it, or absent.
-func patch(o derive.Outcome, written map[string]json.RawMessage) (operations []operation) {
-	setIf := func(present bool, key string, value any) {
-		if path := "/" + ValuesKey + "/internal/" + key; present {
-			operations = append(operations, operation{"add", path, value})
-		} else if written[key] != nil {
+// patch writes the values of the operator's hooks. What rests on a kind that cannot be read stays as the last
+// run left it, since one run cannot tell a lasting refusal from that of an API server which is starting.
+func patch(known facts.Facts, outcome derive.Outcome, written map[string]json.RawMessage) (operations []operation) {
+	outcome.FleetCertainty = min(outcome.FleetCertainty, facts.Pending)
+	values, _ := outcome.FleetValues()
+	if outcome.ClassCertainty.Known() {
+		classes, _ := derive.ClassValues(known)
+		values = append(values, classes...)
+	}
+	for _, value := range slices.Concat(outcome.Unread.Values(), outcome.MCM.Values(), values) {
+		if path := "/" + ValuesKey + "/internal/" + value.Key; value.Content != nil {
+			operations = append(operations, operation{"add", path, value.Content})
+		} else if written[value.Key] != nil {
 			operations = append(operations, operation{Op: "remove", Path: path})
 		}
-	}
-	setIf(len(o.UnavailableKinds) > 0, "unavailableKinds", o.UnavailableKinds)
-	setIf(len(o.MissingEvidence) > 0, "missingEvidence", o.MissingEvidence)
-	setIf(o.NeedsCAPI, "capiControllerManagerEnabled", true)
-	if o.MCM.Doubt == nil {
-		setIf(o.MCM.Needed(), "machineControllerManagerEnabled", true)
-	}
-	if o.FleetCertainty.Known() {
-		published, _ := o.PublishedFleet()
-		setIf(true, "fleet", published)
-	}
-	if o.ClassCertainty.Known() {
-		published, _ := o.PublishedClasses()
-		setIf(true, "clusterClassTotals", class.Total(o.Classes))
-		setIf(published != nil, "clusterClasses", published)
 	}
 	return operations
 }

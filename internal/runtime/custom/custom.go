@@ -17,6 +17,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
@@ -47,7 +48,8 @@ func Hooks(own []api.Hook) ([]*adapter.Hook, error) {
 				return err
 			}
 			return hook.Run(ctx, input.HookInput, known)
-		}, adapter.Filtered(derive.ForValues, facts.Watched...), adapter.Filtered(derive.ForValues, facts.Evidence...))
+		}, adapter.Filtered(derive.ForValues, facts.Watched...), adapter.Filtered(derive.ForValues, facts.Evidence...),
+			adapter.Whole(kinds.Referent))
 		if err != nil {
 			return nil, err
 		}
@@ -60,21 +62,23 @@ func factsOf(input *adapter.Input) (known api.Facts, err error) {
 	if err := json.Unmarshal([]byte(input.Values.Get(module.ValuesKey+".internal").Raw), &known); err != nil {
 		return known, err
 	}
-	if input.FleetCertainty.Known() {
+	outcome := derive.From(input.Facts, input.Settings)
+	if outcome.FleetCertainty.Known() {
 		// As in the values: a change to no more than a message does not wake the hook.
-		whole := input.Fleet.WithEvidence(func(fleet.Evidence) fleet.Evidence { return fleet.Evidence{} })
+		whole := outcome.Fleet.WithEvidence(func(fleet.Evidence) fleet.Evidence { return fleet.Evidence{} })
 		known.Fleet = &whole
 	} else if known.Fleet != nil && known.Fleet.Pools == nil {
 		// Left out of the values, the pools would pass for none.
 		known.Fleet = nil
 	}
-	if input.ClassCertainty.Known() {
-		totals := class.Total(input.Classes)
-		known.ClusterClasses, known.ClusterClassTotals = slices.Clone(input.Classes), &totals
+	if outcome.ClassCertainty.Known() {
+		totals := class.Total(outcome.Classes)
+		known.ClusterClasses, known.ClusterClassTotals = outcome.Classes, &totals
 	}
-	if input.MCM.Doubt == nil {
-		known.MachineControllerManagerEnabled = input.MCM.Needed()
+	if outcome.MCM.Doubt == nil {
+		known.MachineControllerManagerEnabled = outcome.MCM.Needed()
 	}
-	known.CAPIControllerManagerEnabled, known.UnavailableKinds, known.MissingEvidence = input.NeedsCAPI, slices.Clone(input.UnavailableKinds), slices.Clone(input.MissingEvidence)
+	known.CAPIControllerManagerEnabled = outcome.NeedsCAPI
+	known.UnavailableKinds, known.MissingEvidence = outcome.UnavailableKinds, outcome.MissingEvidence
 	return known, nil
 }

@@ -31,7 +31,7 @@ func (c *connection) inspectCRD(ctx context.Context, settings provision.Settings
 	if live == nil {
 		return false, err
 	}
-	if refusal := provision.Decide(provision.Input{Settings: settings, Definition: nodegroup.ReadDefinition(live)}).Refusal; refusal != nil {
+	if refusal := settings.Refusal(nodegroup.ReadDefinition(live)); refusal != nil {
 		return false, fmt.Errorf("%s: %w", groupCRD, refusal)
 	}
 	versions, _, _ := unstructured.NestedSlice(live.Object, "spec", "versions")
