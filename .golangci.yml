@@ -12,6 +12,7 @@ linters:
   - gocognit # a function fits in the head
   - govet
   - ineffassign
+  - lll # a line fits beside another in a review
   - misspell
   - noctx # every request can be cancelled
   - nolintlint # an exception says why
@@ -38,6 +39,7 @@ linters:
           - k8s.io/apiserver/pkg/apis/cel
           - k8s.io/apiserver/pkg/cel
           - k8s.io/utils/ptr
+          - sigs.k8s.io/structured-merge-diff/v4
           - sigs.k8s.io/yaml
           deny:
           - {pkg: os, desc: core does no I/O}
@@ -80,6 +82,7 @@ linters:
       - {pattern: '^time\.(Now|Since|Until)$', msg: the pure packages have no clock}
     gocognit:
       min-complexity: 25
+    lll: {line-length: 120, tab-width: 4}
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -95,6 +98,9 @@ linters:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
   exclusions:
     rules:
+    # A table of cases reads best with one on a line.
+    - linters: [lll]
+      path: _test\.go$|(^|/)test/
     - linters: [forbidigo]
       text: no clock
       path-except: internal/core/

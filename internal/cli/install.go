@@ -113,7 +113,7 @@ func printDiff(cmd *cobra.Command, plan *install.Plan) error {
 	return command.Findings("")
 }
 
-func printChanges(cmd *cobra.Command, changes []apply.Change, dryRun bool) {
+func printChanges(cmd *cobra.Command, changes []apply.Result, dryRun bool) {
 	for _, change := range changes {
 		line := text.Line(change.String())
 		if dryRun && change.Action != apply.Kept {

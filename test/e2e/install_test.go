@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -14,9 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/order"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
+	"github.com/nodemanager/node-manager/internal/runtime/install"
 	"github.com/nodemanager/node-manager/test/fixture"
 )
 
@@ -154,14 +158,14 @@ func TestAnInstallThatLacksARightIsFinishedByTheNext(t *testing.T) {
 	w.Expect(w.storedSettings()).To(Equal(stored))
 	crd, err := w.Dynamic.Resource(kinds.CRDs).Get(w.ctx, kinds.NodeGroup.CRDName(), metav1.GetOptions{})
 	w.Expect(err).NotTo(HaveOccurred())
-	w.Expect(crd.GetManagedFields()).NotTo(ContainElement(HaveField("Manager", apply.FieldManager)))
+	w.Expect(crd.GetManagedFields()).NotTo(ContainElement(HaveField("Manager", install.FieldManager)))
 
 	w.Expect(w.install("--set", "fleet.detail=Summary")).To(ContainSubstring("configmap/node-manager configured"))
 	w.Expect(w.storedSettings()).To(MatchYAML("{mcmEmergencyBrake: true, fleet: {detail: Summary}}"))
 }
 
-// laggingDiscovery answers the first questions about a new group as the API server
-// does between establishing a CRD and listing it.
+// laggingDiscovery answers the first discoveries without a new group, as the API server does between
+// establishing a CRD and listing it.
 type laggingDiscovery struct {
 	http.RoundTripper
 	path string
@@ -180,15 +184,22 @@ func TestTheApplierFindsAKindThatItHasJustDefined(t *testing.T) {
 	w := newBareWorld(t)
 	config := rest.CopyConfig(w.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &laggingDiscovery{RoundTripper: next, path: "/apis/example.com/v1", lag: 3}
+		return &laggingDiscovery{RoundTripper: next, path: "/apis", lag: 3}
 	})
 	client, err := apiserver.NewClient(config)
 	w.Expect(err).NotTo(HaveOccurred())
-	applier := apply.Applier{Client: client}
+	applier := apply.New(client, install.FieldManager, slog.New(slog.DiscardHandler))
 	objects := []*unstructured.Unstructured{
 		fixture.Parse(fixture.Object("example.com/v1", "Goose", "farm", "g", "")),
 		fixture.Parse(fixture.CRD(kinds.Kind{Group: "example.com", Name: "Goose", Plural: "geese"}, "v1")),
 		fixture.Parse(fixture.NamespaceObject("farm")),
+	}
+	inOrder := func(action change.Action, sorted []*unstructured.Unstructured) ([]apply.Result, error) {
+		var writes []change.Write
+		for _, obj := range sorted {
+			writes = append(writes, change.Write{Action: action, Object: obj})
+		}
+		return applier.InOrder(w.ctx, writes, false)
 	}
 	actions := func(want ...apply.Action) OmegaMatcher {
 		var each []OmegaMatcher
@@ -197,8 +208,8 @@ func TestTheApplierFindsAKindThatItHasJustDefined(t *testing.T) {
 		}
 		return HaveExactElements(each)
 	}
-	w.Expect(applier.Apply(w.ctx, objects, apply.Options{})).To(actions(apply.Created, apply.Created, apply.Created))
+	w.Expect(inOrder(change.Apply, order.ForApply(objects))).To(actions(apply.Created, apply.Created, apply.Created))
 	objects[0].SetLabels(map[string]string{"a": "b"})
-	w.Expect(applier.Apply(w.ctx, objects, apply.Options{})).To(actions(apply.Unchanged, apply.Unchanged, apply.Configured))
-	w.Expect(applier.Delete(w.ctx, objects, false)).To(actions(apply.Deleted, apply.Kept, apply.Kept))
+	w.Expect(inOrder(change.Apply, order.ForApply(objects))).To(actions(apply.Unchanged, apply.Unchanged, apply.Configured))
+	w.Expect(inOrder(change.Delete, order.ForDelete(objects))).To(actions(apply.Deleted, apply.Kept, apply.Kept))
 }

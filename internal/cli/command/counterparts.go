@@ -52,9 +52,10 @@ func Fetch(ctx context.Context, client *apiserver.Client, refs []object.Versione
 	group.SetLimit(8)
 	for _, ref := range refs {
 		group.Go(func() error {
-			obj, err := client.Find(ctx, ref)
+			obj, err := client.Get(ctx, ref)
+			// A version that is not served must not pass for an object that does not exist.
 			if obj == nil && err == nil && ref.Version != "" {
-				obj, err = inAnotherVersion(ctx, client, ref)
+				obj, err = client.Get(ctx, ref.In(""))
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -68,12 +69,6 @@ func Fetch(ctx context.Context, client *apiserver.Client, refs []object.Versione
 	}
 	_ = group.Wait()
 	return found, unread
-}
-
-// inAnotherVersion keeps a version that is not served from passing for an object that does not exist.
-func inAnotherVersion(ctx context.Context, client *apiserver.Client, ref object.VersionedRef) (*unstructured.Unstructured, error) {
-	ref.Version = ""
-	return client.Find(ctx, ref)
 }
 
 // CRDsOf returns the objects' CRDs, for their defaults, if they may be read.

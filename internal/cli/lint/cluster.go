@@ -39,7 +39,7 @@ func (l *lintCommand) lookBeside(ctx context.Context, input *lint.Input) (first 
 				input.Looked[reference.Ref] = false
 				continue
 			}
-			found, err := client.Find(ctx, reference.In(reference.Version))
+			found, err := client.Get(ctx, reference.In(reference.Version))
 			if input.Looked[reference.Ref], first = err == nil, cmp.Or(first, err); found != nil {
 				input.Beside, pending = append(input.Beside, found), append(pending, found)
 			}

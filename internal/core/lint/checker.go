@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
 )
@@ -23,6 +24,7 @@ type checker struct {
 	// own, or for a Cluster that of ofCluster.
 	class.Definition
 	cluster   class.Cluster
+	group     nodegroup.Group
 	ofCluster *checker
 	roles     []class.Role
 	paths     capi.ClassPaths
@@ -49,7 +51,10 @@ func (in *index) read(obj *unstructured.Unstructured) *checker {
 		if c.Record = c.cluster.Record; c.cluster.Spec.Topology != nil {
 			c.roles = c.cluster.Spec.Topology.Roles()
 		}
-	case pools, groups:
+	case groups:
+		c.group = nodegroup.Read(obj)
+		c.Record = c.group.Record
+	case pools:
 		kind, _ := facts.Find(c.GroupKind())
 		c.Record = facts.Feed{Kind: kind}.Read(obj).Head()
 	}

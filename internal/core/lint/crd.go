@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
 )
 
@@ -37,7 +37,7 @@ func (in *index) faultsByCRD(obj *unstructured.Unstructured, of subjects) (fault
 
 // overlaps reports whether a path lies at, below or above one of the others.
 func overlaps(path string, others []string) bool {
-	return slices.ContainsFunc(others, func(other string) bool { return path == "" || capi.Within(path, other) || capi.Within(other, path) })
+	return slices.ContainsFunc(others, func(other string) bool { return path == "" || object.Within(path, other) || object.Within(other, path) })
 }
 
 // crdSchema comes after the other errors, which say more of the same mistake.

@@ -15,8 +15,7 @@ import (
 
 // provisioned returns the group, and whether it is one that the operator would make pools from.
 func (c *checker) provisioned() (nodegroup.Group, bool) {
-	group := nodegroup.Read(c.obj)
-	return group, group.Ephemeral() && !group.OfDeckhouse()
+	return c.group, c.group.Ephemeral() && !c.group.OfDeckhouse()
 }
 
 // groupKey only warns of a key in one of Deckhouse's own groups that is like no known one: a newer Deckhouse may have it.

@@ -10,7 +10,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
-	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -48,7 +47,7 @@ func (c *checker) referred() (references []Reference) {
 	case c.subject == controlPlanes:
 		plane := capi.ReadControlPlane(c.obj)
 		add(plane.TemplatePath, plane.Template, c.Namespace)
-	case c.subject == groups && nodegroup.Read(c.obj).API() != "":
+	case c.subject == groups && c.group.API() != "":
 		references = c.referredByGroup()
 	case c.subject == groups:
 		// A class of Deckhouse's has no namespace.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
@@ -161,7 +159,7 @@ func (t *trial) judge(step topology.Step, template *unstructured.Unstructured, h
 		open = holdsPlaceholder(patch.Value)
 	}
 	belowDoubt := func(doubtful string) bool {
-		return capi.Within(written[0], doubtful) && (written[0] != doubtful || step.Patch.Op != "add")
+		return object.Within(written[0], doubtful) && (written[0] != doubtful || step.Patch.Op != "add")
 	}
 	switch {
 	case step.Err == nil:

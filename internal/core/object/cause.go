@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Cause is a controller's own words for a state, and when that began. Either may be unknown.
@@ -49,36 +47,4 @@ func Message(parts ...string) string {
 		}
 	}
 	return Clip(strings.ReplaceAll(strings.Join(said, "; "), ".; ", ". "))
-}
-
-// LastWritten is when a client that owns a field of the spec last wrote the object, or
-// the zero time. The field may have changed earlier, and never later. kubectl leaves
-// the managed fields out of a dump.
-func LastWritten(obj *unstructured.Unstructured, field string) (last time.Time) {
-	for _, owner := range ownersOf(obj, field) {
-		if written := Time(owner["time"]); written.After(last) {
-			last = written
-		}
-	}
-	return last
-}
-
-// Applied reports whether that manager's last server-side apply had a field of the spec that it still owns.
-func Applied(obj *unstructured.Unstructured, manager, field string) bool {
-	return slices.ContainsFunc(ownersOf(obj, field), func(owner map[string]any) bool {
-		return owner["manager"] == manager && owner["operation"] == "Apply"
-	})
-}
-
-// ownersOf returns the entries of the managed fields that have a field of the spec.
-func ownersOf(obj *unstructured.Unstructured, field string) (owners []map[string]any) {
-	entries, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
-	list, _ := entries.([]any)
-	for _, entry := range list {
-		fields, _ := entry.(map[string]any)
-		if _, owns, _ := unstructured.NestedFieldNoCopy(fields, "fieldsV1", "f:spec", "f:"+field); owns {
-			owners = append(owners, fields)
-		}
-	}
-	return owners
 }

@@ -184,3 +184,9 @@ func jsonFields(t reflect.Type) map[string]reflect.Type {
 	}
 	return fields
 }
+
+// Within reports whether the path of a field is parent, or lies below it.
+func Within(path, parent string) bool {
+	rest, ok := strings.CutPrefix(path, parent)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}

@@ -1,5 +1,5 @@
 // Package order decides in which order Kubernetes objects are applied and
-// deleted, and where each one lives in the API. It is pure.
+// deleted, and knows the resources of common kinds without a cluster. It is pure.
 package order
 
 import (
@@ -26,17 +26,4 @@ func sorted(objects []*unstructured.Unstructured, direction int) []*unstructured
 		x, y := object.RefOf(a), object.RefOf(b)
 		return cmp.Or(direction*cmp.Compare(RankOf(x), RankOf(y)), cmp.Compare(x.Key(), y.Key()))
 	})
-}
-
-// Batches cuts sorted objects into runs of equal rank.
-func Batches(objects []*unstructured.Unstructured) [][]*unstructured.Unstructured {
-	var batches [][]*unstructured.Unstructured
-	for i, obj := range objects {
-		if i == 0 || RankOf(object.RefOf(obj)) != RankOf(object.RefOf(objects[i-1])) {
-			batches = append(batches, nil)
-		}
-		last := len(batches) - 1
-		batches[last] = append(batches[last], obj)
-	}
-	return batches
 }

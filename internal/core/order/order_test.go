@@ -64,7 +64,7 @@ func TestAnyShuffleSortsAlikeAndIsLeftAsItIs(t *testing.T) {
 func TestBatchesKeepTheOrderAndLoseNothing(t *testing.T) {
 	fixture.Check(t, func(t *rapid.T) {
 		g, given := NewWithT(t), someObjects.Draw(t, "objects")
-		batches := order.Batches(order.ForApply(given))
+		batches := byRank(order.ForApply(given))
 		g.Expect(slices.Concat(batches...)).To(And(HaveExactElements(order.ForApply(given)), ConsistOf(given)))
 		previous := order.Rank(-1)
 		for _, batch := range batches {
@@ -79,9 +79,9 @@ func TestBatchesKeepTheOrderAndLoseNothing(t *testing.T) {
 func TestDeleteOrderReversesTheRanks(t *testing.T) {
 	fixture.Check(t, func(t *rapid.T) {
 		given := someObjects.Draw(t, "objects")
-		want := order.Batches(order.ForApply(given))
+		want := byRank(order.ForApply(given))
 		slices.Reverse(want)
-		NewWithT(t).Expect(order.Batches(order.ForDelete(given))).To(Equal(want))
+		NewWithT(t).Expect(byRank(order.ForDelete(given))).To(Equal(want))
 	})
 }
 
@@ -92,26 +92,13 @@ func TestAnAPIBumpIsTheSameObject(t *testing.T) {
 	g.Expect(order.RankOf(older.Ref)).To(Equal(order.RankOf(newer.Ref)))
 }
 
-func TestRESTPath(t *testing.T) {
-	for want, obj := range map[string]*unstructured.Unstructured{
-		"/api/v1/namespaces/a":                            named("v1", "Namespace", "ignored", "a"),
-		"/apis/apps/v1/namespaces/a/deployments/b":        named("apps/v1", "Deployment", "a", "b"),
-		"/apis/example.com/v2/namespaces/a/geese/b":       named("example.com/v2", "Goose", "a", "b"),
-		"Secret b: has no namespace":                      named("v1", "Secret", "", "b"),
-		"Secret a/: has no name":                          named("v1", "Secret", "a", ""),
-		"Secret a/..: its name may not be '..'":           named("v1", "Secret", "a", ".."),
-		"Secret a/b/c: its name may not contain '/'":      named("v1", "Secret", "a", "b/c"),
-		"Secret %2f/b: its namespace may not contain '%'": named("v1", "Secret", "%2f", "b"),
-	} {
-		ref := object.VersionedRefOf(obj)
-		resource, known := order.Lookup(ref.GroupKind())
-		if !known {
-			resource = order.Resource{Plural: "geese", Namespaced: true}
+// byRank cuts sorted objects into runs of equal rank.
+func byRank(objects []*unstructured.Unstructured) (runs [][]*unstructured.Unstructured) {
+	for i, obj := range objects {
+		if i == 0 || order.RankOf(object.RefOf(obj)) != order.RankOf(object.RefOf(objects[i-1])) {
+			runs = append(runs, nil)
 		}
-		got, err := order.RESTPath(ref, resource)
-		if err != nil {
-			got += err.Error()
-		}
-		NewWithT(t).Expect(got).To(Equal(want))
+		runs[len(runs)-1] = append(runs[len(runs)-1], obj)
 	}
+	return runs
 }

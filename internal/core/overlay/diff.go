@@ -19,10 +19,7 @@ type Difference struct {
 
 // Within reports whether the field is at one of the paths, or below it.
 func (d Difference) Within(paths ...string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool {
-		rest, has := strings.CutPrefix(d.Path, path)
-		return has && (rest == "" || rest[0] == '.' || rest[0] == '[')
-	})
+	return slices.ContainsFunc(paths, func(path string) bool { return object.Within(d.Path, path) })
 }
 
 // Open reports whether it may be no more than a variable that something substitutes before it is applied.

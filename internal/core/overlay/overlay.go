@@ -6,12 +6,16 @@
 package overlay
 
 import (
-	"encoding/json"
 	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/value"
+
+	"github.com/nodemanager/node-manager/internal/core/object"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -81,8 +85,8 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 	content, most := Authored(live), -1
 	var applier metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
-		var owned fields
-		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.Raw, &owned) != nil || entry.Subresource == "status" {
+		owned := object.Owned(entry)
+		if owned.Empty() || entry.Subresource == "status" {
 			continue
 		}
 		part := project(content, owned)
@@ -109,43 +113,51 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 	return mine, theirs
 }
 
-// project cuts a value down to a set of managed fields.
-func project(value any, owned fields) any {
-	if len(owned) == 0 {
-		return value
+// project cuts a value down to a set of managed fields. The library's own extraction needs the object's
+// schema, which files do not have.
+func project(whole any, owned *fieldpath.Set) any {
+	if owned.Empty() {
+		return whole
 	}
-	switch value := value.(type) {
-	case fields:
-		part := fields{}
-		for name, field := range value {
-			if below, has := owned["f:"+name].(fields); has {
-				part[name] = project(field, below)
+	object, _ := whole.(fields)
+	items, isList := whole.([]any)
+	ownedFields, ownedItems := fields{}, []any{}
+	for name, field := range object {
+		if step := (fieldpath.PathElement{FieldName: &name}); owned.Members.Has(step) || !owned.WithPrefix(step).Empty() {
+			ownedFields[name] = project(field, owned.WithPrefix(step))
+		}
+	}
+	for _, item := range items {
+		var own *fieldpath.Set
+		find := func(step fieldpath.PathElement) {
+			if identifies(step, item) {
+				own = owned.WithPrefix(step)
 			}
 		}
-		return part
-	case []any:
-		part := []any{}
-		for _, item := range value {
-			if below, has := ownedItem(item, owned); has {
-				part = append(part, project(item, below))
-			}
+		owned.Members.Iterate(find)
+		if owned.Children.Iterate(find); own != nil {
+			ownedItems = append(ownedItems, project(item, own))
 		}
-		return part
+	}
+	switch {
+	case isList:
+		return ownedItems
+	case object != nil:
+		return ownedFields
 	default:
-		return value
+		return whole
 	}
 }
 
-func ownedItem(item any, owned fields) (below fields, has bool) {
-	for key, set := range owned {
-		var identity any
-		kind, encoded, _ := strings.Cut(key, ":")
-		if (kind == "k" || kind == "v") && utiljson.Unmarshal([]byte(encoded), &identity) == nil && holds(item, identity) {
-			below, _ = set.(fields)
-			return below, true
-		}
+// identifies reports whether a step of a managed path leads to that item of a list.
+func identifies(step fieldpath.PathElement, item any) bool {
+	if step.Key == nil {
+		return step.Value != nil && value.Equals(*step.Value, value.NewValueInterface(item))
 	}
-	return nil, false
+	object, _ := item.(fields)
+	return !slices.ContainsFunc(*step.Key, func(key value.Field) bool {
+		return !value.Equals(key.Value, value.NewValueInterface(object[key.Name]))
+	})
 }
 
 func holds(value, part any) bool {

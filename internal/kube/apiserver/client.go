@@ -1,23 +1,29 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
+	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
@@ -33,17 +39,36 @@ type Logger interface {
 	Error(message string, args ...any)
 }
 
-// Client addresses objects of any kind. Its errors open with the object's identity.
+// Client reads objects of any kind. Package apply writes them.
 type Client struct {
-	rest rest.Interface
-	// discovered maps a GroupVersionKind to its order.Resource.
-	discovered sync.Map
+	Dynamic dynamic.Interface
+
+	metadata  metadata.Interface
+	reviews   authorization.SelfSubjectAccessReviewsGetter
+	discovery discovery.DiscoveryInterface
+	mapper    meta.ResettableRESTMapper
+	// resets keeps a kind that is not served from causing a discovery with each request.
+	resets rate.Sometimes
+	// streams is for lists and watches, which take longer than Patience.
+	streams rest.Interface
 }
 
-// NewClient makes no request.
+// NewClient makes no request. All of the client's requests share one rate.
 func NewClient(config *rest.Config) (*Client, error) {
-	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
-	return &Client{rest: raw}, err
+	config = rest.CopyConfig(config)
+	if config.QPS > 0 {
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)
+	}
+	c := &Client{resets: rate.Sometimes{Interval: time.Second}}
+	var errs [5]error
+	c.streams, errs[0] = rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+	config.Timeout = Patience
+	c.Dynamic, errs[1] = dynamic.NewForConfig(config)
+	c.metadata, errs[2] = metadata.NewForConfig(config)
+	c.reviews, errs[3] = authorization.NewForConfig(config)
+	c.discovery, errs[4] = discovery.NewDiscoveryClientForConfig(config)
+	c.mapper = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.discovery))
+	return c, cmp.Or(errs[:]...)
 }
 
 // Connect fails, quickly and with one message, if the cluster does not answer.
@@ -52,7 +77,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 	defer cancel()
 	client, err := NewClient(config)
 	if err == nil {
-		err = client.rest.Get().AbsPath("/version").Do(ctx).Error()
+		err = client.streams.Get().AbsPath("/version").Do(ctx).Error()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, err)
@@ -60,152 +85,94 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 	return client, nil
 }
 
-func prefix(version schema.GroupVersion) string {
-	if version.Group == "" {
-		return path.Join("/api", version.Version)
-	}
-	return path.Join("/apis", version.Group, version.Version)
-}
-
-// Served lists the resources of an API version, by discovery.
-func (c *Client) Served(ctx context.Context, version schema.GroupVersion) ([]metav1.APIResource, error) {
-	var served metav1.APIResourceList
-	err := do(ctx, c.rest.Get().AbsPath(prefix(version)), &served)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return slices.DeleteFunc(served.APIResources, func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") }), err
-}
-
-// Resource finds a kind in the table, or else by discovery. A kind that is not
-// served is a NotFound error, and is asked for again the next time.
-func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (order.Resource, error) {
-	if resource, known := order.Lookup(kind.GroupKind()); known {
-		return resource, nil
-	}
-	if resource, known := c.discovered.Load(kind); known {
-		return resource.(order.Resource), nil
-	}
-	served, err := c.Served(ctx, kind.GroupVersion())
+// Served lists the resources of an API version as they are now.
+func (c *Client) Served(version schema.GroupVersion) ([]metav1.APIResource, error) {
+	list, err := c.discovery.ServerResourcesForGroupVersion(version.String())
 	if err != nil {
-		return order.Resource{}, fmt.Errorf("find kind %s in %s: %w", kind.Kind, kind.GroupVersion(), err)
+		return nil, ignoreNotFound(err)
 	}
-	i := slices.IndexFunc(served, func(r metav1.APIResource) bool { return r.Kind == kind.Kind })
-	if i < 0 {
-		return order.Resource{}, apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: "kind"}, kind.Kind)
+	return slices.DeleteFunc(list.APIResources, func(r metav1.APIResource) bool {
+		return strings.Contains(r.Name, "/")
+	}), nil
+}
+
+// Resource says how the API server addresses a kind. With no version, it takes the one that the server prefers.
+// A kind that is not served is a NotFound error.
+func (c *Client) Resource(kind schema.GroupVersionKind) (resource order.Resource, version string, err error) {
+	if resource, known := order.Lookup(kind.GroupKind()); known && kind.Version != "" {
+		return resource, kind.Version, nil
 	}
-	resource := order.Resource{Plural: served[i].Name, Namespaced: served[i].Namespaced}
-	c.discovered.Store(kind, resource)
-	return resource, nil
-}
-
-// Get returns the object, or nil if it, or its kind, does not exist.
-func (c *Client) Get(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
-	return orNil(c.send(ctx, ref, c.rest.Get(), nil))
-}
-
-const onlyMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-
-// Metadata is Get for no more than the object's metadata.
-func (c *Client) Metadata(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
-	return orNil(c.send(ctx, ref, c.rest.Get().SetHeader("Accept", onlyMetadata), nil))
-}
-
-// Create fails if the object exists.
-func (c *Client) Create(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	ref := object.VersionedRefOf(obj)
-	at, err := c.path(ctx, ref)
-	if err != nil {
-		return nil, err
+	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if meta.IsNoMatchError(err) {
+		c.resets.Do(c.mapper.Reset)
+		mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	}
-	return exchange(ctx, ref, c.rest.Post().AbsPath(path.Dir(at)).Param("fieldManager", manager), obj.Object)
-}
-
-// Update replaces the object, at its resource version.
-func (c *Client) Update(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	return c.send(ctx, object.VersionedRefOf(obj), c.rest.Put().Param("fieldManager", manager), obj.Object)
-}
-
-// Apply applies the object on the server side, and takes over the fields that it has.
-func (c *Client) Apply(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	return c.send(ctx, object.VersionedRefOf(obj), c.rest.Patch(types.ApplyPatchType).Param("fieldManager", manager).Param("force", "true"), obj.Object)
-}
-
-// TryApply returns what Apply would make of the object, and stores nothing.
-func (c *Client) TryApply(ctx context.Context, obj *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	request := c.rest.Patch(types.ApplyPatchType).Param("fieldManager", manager).Param("force", "true").Param("dryRun", metav1.DryRunAll)
-	return c.send(ctx, object.VersionedRefOf(obj), request, obj.Object)
-}
-
-// Merge sets the fields that the object has, and leaves all others. It returns only the metadata.
-func (c *Client) Merge(ctx context.Context, obj *unstructured.Unstructured, manager string, subresource ...string) (*unstructured.Unstructured, error) {
-	ref := object.VersionedRefOf(obj)
-	at, err := c.path(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	return exchange(ctx, ref, c.rest.Patch(types.MergePatchType).SetHeader("Accept", onlyMetadata).AbsPath(at, path.Join(subresource...)).Param("fieldManager", manager), obj.Object)
-}
-
-// Delete deletes the object that has that UID, not another that has taken its name since.
-func (c *Client) Delete(ctx context.Context, ref object.VersionedRef, uid types.UID, dryRun bool) error {
-	options := metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
-	if uid != "" {
-		options.Preconditions = &metav1.Preconditions{UID: &uid}
-	}
-	if dryRun {
-		options.DryRun = []string{metav1.DryRunAll}
-	}
-	_, err := orNil(c.send(ctx, ref, c.rest.Delete(), options))
-	return err
-}
-
-func (c *Client) path(ctx context.Context, ref object.VersionedRef) (string, error) {
-	resource, err := c.Resource(ctx, ref.GroupKind().WithVersion(ref.Version))
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", ref, err)
-	}
-	return order.RESTPath(ref, resource)
-}
-
-func (c *Client) send(ctx context.Context, ref object.VersionedRef, request *rest.Request, body any) (*unstructured.Unstructured, error) {
-	at, err := c.path(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	return exchange(ctx, ref, request.AbsPath(at), body)
-}
-
-func exchange(ctx context.Context, ref object.VersionedRef, request *rest.Request, body any) (*unstructured.Unstructured, error) {
-	if body != nil {
-		encoded, err := json.Marshal(body)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", ref, err)
+	if meta.IsNoMatchError(err) {
+		// The mapper also has no match in a group whose server is down, and that must not pass for absence.
+		if err = nil; kind.Version != "" {
+			_, err = c.Served(kind.GroupVersion())
 		}
-		request.Body(encoded)
+		err = cmp.Or[error](err, apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: "kind"}, kind.Kind))
 	}
-	answer := &unstructured.Unstructured{}
-	if err := do(ctx, request, answer); err != nil {
-		return nil, fmt.Errorf("%s: %w", ref, err)
+	if err != nil {
+		return resource, "", fmt.Errorf("find kind %s in %s: %w", kind.Kind, kind.GroupVersion(), err)
+	}
+	namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	return order.Resource{Plural: mapping.Resource.Resource, Namespaced: namespaced}, mapping.Resource.Version, nil
+}
+
+// Endpoint has the clients for the collection that holds one object.
+type Endpoint struct {
+	Whole    dynamic.ResourceInterface
+	Metadata metadata.ResourceInterface
+}
+
+// Request makes one about an object. Its error opens with the object's identity.
+func Request[T any](c *Client, ref object.VersionedRef, send func(Endpoint) (T, error)) (answer T, err error) {
+	resource, version, err := c.Resource(ref.GroupKind().WithVersion(ref.Version))
+	namespace := ref.Namespace
+	if !resource.Namespaced {
+		namespace = ""
+	} else if namespace == "" {
+		err = errors.New("has no namespace")
+	}
+	if err == nil {
+		at := schema.GroupVersionResource{Group: ref.Group, Version: version, Resource: resource.Plural}
+		answer, err = send(Endpoint{c.Dynamic.Resource(at).Namespace(namespace), c.metadata.Resource(at).Namespace(namespace)})
+	}
+	// The version that was preferred may have been withdrawn since.
+	if ref.Version == "" && apierrors.IsNotFound(err) {
+		c.resets.Do(c.mapper.Reset)
+	}
+	if err != nil {
+		return *new(T), fmt.Errorf("%s: %w", ref, err)
 	}
 	return answer, nil
 }
 
-func do(ctx context.Context, request *rest.Request, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
-	defer cancel()
-	result := request.Do(ctx)
-	// Error, unlike Raw, has the server's own message.
-	if err := result.Error(); err != nil {
-		return err
-	}
-	body, _ := result.Raw()
-	return json.Unmarshal(body, into)
+// Get returns the object, or nil if it, or its kind, does not exist. The reference need not have a version.
+func (c *Client) Get(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
+	obj, err := Request(c, ref, func(at Endpoint) (*unstructured.Unstructured, error) {
+		return at.Whole.Get(ctx, ref.Name, metav1.GetOptions{})
+	})
+	return obj, ignoreNotFound(err)
 }
 
-func orNil(obj *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
-	if apierrors.IsNotFound(err) {
-		return nil, nil
+// Metadata is Get for no more than the object's metadata.
+func (c *Client) Metadata(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
+	head, err := Request(c, ref, func(at Endpoint) (*metav1.PartialObjectMetadata, error) {
+		return at.Metadata.Get(ctx, ref.Name, metav1.GetOptions{})
+	})
+	if err != nil {
+		return nil, ignoreNotFound(err)
 	}
-	return obj, err
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(head)
+	return &unstructured.Unstructured{Object: content}, err
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }

@@ -1,5 +1,4 @@
-// Package apiserver finds a cluster as kubectl does, and makes the requests that
-// all other packages build on.
+// Package apiserver finds a cluster as kubectl does, and reads from it.
 package apiserver
 
 import (

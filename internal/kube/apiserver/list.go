@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"path"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,7 +40,11 @@ func (c *Client) collection(of Collection, options metav1.ListOptions) *rest.Req
 	if of.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", of.Name).String()
 	}
-	return c.rest.Get().Prefix(prefix(of.Kind.Resource(of.Version).GroupVersion())).NamespaceIfScoped(of.Namespace, of.Namespace != "").Resource(of.Kind.Plural).
+	prefix := path.Join("/apis", of.Kind.Group, of.Version)
+	if of.Kind.Group == "" {
+		prefix = path.Join("/api", of.Version)
+	}
+	return c.streams.Get().Prefix(prefix).NamespaceIfScoped(of.Namespace, of.Namespace != "").Resource(of.Kind.Plural).
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
@@ -49,9 +54,11 @@ func (c *Client) Watch(ctx context.Context, of Collection, version string, lifet
 	return c.collection(of, metav1.ListOptions{Watch: true, ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: &seconds}).Stream(ctx)
 }
 
-// List returns what keep makes of each object, and the resource version. It holds
-// one whole object at a time. It is a consistent read: a lagging API server
-// cannot make it miss an object.
+// List returns what keep makes of each object, and the resource version. It is a consistent read, so a
+// lagging API server cannot make it miss an object.
+//
+// It decodes the stream itself, and holds one whole object at a time. The dynamic client holds a whole page,
+// which in BenchmarkList is 3.6 MB against 3 kB, and takes nearly three times as long.
 func List[T any](ctx context.Context, c *Client, of Collection, keep func(*unstructured.Unstructured) T) (kept []T, version string, err error) {
 	options := metav1.ListOptions{Limit: firstPageItems}
 	for attempt := 1; ; {

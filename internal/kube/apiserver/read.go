@@ -2,25 +2,17 @@ package apiserver
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
-	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers"
 )
 
 // State is what a cluster, or a set of files, holds.
@@ -124,7 +116,7 @@ func (c *Client) versionToRead(ctx context.Context, kind kinds.Kind) (string, er
 	crd, err := c.Get(ctx, crdRef(kind.CRDName()))
 	if apierrors.IsForbidden(err) {
 		// Many people may list pools but not read CRDs.
-		return c.servedIn(ctx, kind.CRDName(), kind.Versions())
+		return c.servedIn(kind.CRDName(), kind.Versions())
 	}
 	if crd == nil {
 		return "", err
@@ -133,10 +125,10 @@ func (c *Client) versionToRead(ctx context.Context, kind kinds.Kind) (string, er
 }
 
 // servedIn returns the first of the versions in which discovery has the CRD's resource.
-func (c *Client) servedIn(ctx context.Context, crd string, versions []string) (string, error) {
+func (c *Client) servedIn(crd string, versions []string) (string, error) {
 	plural, group, _ := strings.Cut(crd, ".")
 	for _, version := range versions {
-		served, err := c.Served(ctx, schema.GroupVersion{Group: group, Version: version})
+		served, err := c.Served(schema.GroupVersion{Group: group, Version: version})
 		if err != nil {
 			return "", err
 		}
@@ -147,98 +139,4 @@ func (c *Client) servedIn(ctx context.Context, crd string, versions []string) (s
 		}
 	}
 	return "", nil
-}
-
-func crdRef(name string) object.VersionedRef {
-	return object.V1(kinds.CRDs.Group, "CustomResourceDefinition", "", name)
-}
-
-// ReadCRD returns the CustomResourceDefinition of a resource that is served as v1,
-// or nil if there is none. One that may not be read is found by discovery, which
-// is open to all, and has nothing but its name.
-func (c *Client) ReadCRD(ctx context.Context, name string) (*unstructured.Unstructured, error) {
-	crd, err := c.Get(ctx, crdRef(name))
-	if !apierrors.IsForbidden(err) {
-		return crd, err
-	}
-	if version, err := c.servedIn(ctx, name, []string{"v1"}); version == "" {
-		return nil, err
-	}
-	return crdRef(name).Object(), nil
-}
-
-// ReadAll returns the whole objects of any kind, in one namespace or in all.
-func (c *Client) ReadAll(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (objects []*unstructured.Unstructured, err error) {
-	resource, err := c.Resource(ctx, kind)
-	if err == nil {
-		of := Collection{Kind: kinds.Kind{Group: kind.Group, Name: kind.Kind, Plural: resource.Plural}, Version: kind.Version, Namespace: namespace, Name: name}
-		objects, _, err = List(ctx, c, of, func(obj *unstructured.Unstructured) *unstructured.Unstructured { return obj })
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", kind.GroupKind(), err)
-	}
-	return objects, nil
-}
-
-// Find is Get for a reference that may give no version. It then takes the one that
-// the API server prefers.
-func (c *Client) Find(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
-	return c.find(ctx, ref, c.Get)
-}
-
-func (c *Client) find(ctx context.Context, ref object.VersionedRef, get func(context.Context, object.VersionedRef) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
-	if ref.Version == "" {
-		var group metav1.APIGroup
-		if err := do(ctx, c.rest.Get().AbsPath("/apis", ref.Group), &group); apierrors.IsNotFound(err) {
-			return nil, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", ref, err)
-		}
-		// A provider's group may be shared by others, which serve other versions.
-		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
-			ref.Version = version.Version
-			if _, err := c.Resource(ctx, ref.GroupKind().WithVersion(ref.Version)); !apierrors.IsNotFound(err) {
-				break
-			}
-		}
-	}
-	return get(ctx, ref)
-}
-
-// Referents reads the objects that a decision needs. Only a control plane is read whole, for its
-// version. Of the rest it reads the metadata, since a bootstrap template may hold secrets.
-func (c *Client) Referents(ctx context.Context, refs []object.Ref) []fleet.Referent {
-	referents := make([]fleet.Referent, len(refs))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, ref := range refs {
-		group.Go(func() error {
-			at, get := object.VersionedRef{Ref: ref}, c.Metadata
-			if capi.IsControlPlane(ref) {
-				get = c.Get
-			} else if ref.Group == "" || ref.Group == kinds.MCM {
-				at.Version = kinds.Kind{Group: ref.Group}.Versions()[0]
-			}
-			obj, err := c.find(ctx, at, get)
-			if referents[i] = readers.Referent(ref, obj); apierrors.IsForbidden(err) {
-				referents[i].Presence = fleet.Forbidden
-			} else if err != nil {
-				referents[i].Presence, referents[i].Problem = "", err.Error()
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return referents
-}
-
-// CRDs returns the CustomResourceDefinitions of those kinds.
-func (c *Client) CRDs(ctx context.Context, wanted func(schema.GroupKind) bool) ([]*unstructured.Unstructured, error) {
-	all, _, err := List(ctx, c, CRD(""), func(obj *unstructured.Unstructured) *unstructured.Unstructured {
-		if crd, _ := kinds.ReadCRD(obj); wanted(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}) {
-			return obj
-		}
-		return nil
-	})
-	return slices.DeleteFunc(all, func(obj *unstructured.Unstructured) bool { return obj == nil }), err
 }

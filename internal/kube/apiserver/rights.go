@@ -2,10 +2,8 @@ package apiserver
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
-	"slices"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +14,7 @@ import (
 
 // MayManage reports whether the client has every right that Helm needs for the object.
 func (c *Client) MayManage(ctx context.Context, ref object.VersionedRef) (bool, error) {
-	resource, err := c.Resource(ctx, ref.GroupKind().WithVersion(ref.Version))
+	resource, _, err := c.Resource(ref.GroupKind().WithVersion(ref.Version))
 	if err != nil {
 		return false, err
 	}
@@ -36,33 +34,11 @@ func (c *Client) MayWatch(ctx context.Context, resource schema.GroupResource, na
 }
 
 func (c *Client) may(ctx context.Context, attributes authorizationv1.ResourceAttributes) (bool, error) {
-	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &attributes}}
-	body, err := json.Marshal(review)
-	if err == nil {
-		err = do(ctx, c.rest.Post().AbsPath(prefix(authorizationv1.SchemeGroupVersion), "selfsubjectaccessreviews").Body(body), &review)
-	}
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &attributes
+	review, err := c.reviews.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 	if err != nil {
 		return false, fmt.Errorf("ask for the right to %s %s: %w", attributes.Verb, path.Join(attributes.Resource, attributes.Name), err)
 	}
 	return review.Status.Allowed, nil
-}
-
-// ServedKinds lists the kinds of the API groups that match, each as GROUP/VERSION/KIND.
-func (c *Client) ServedKinds(ctx context.Context, matches func(group string) bool) (served []string, err error) {
-	var all metav1.APIGroupList
-	if err := do(ctx, c.rest.Get().AbsPath("/apis"), &all); err != nil {
-		return nil, fmt.Errorf("list the API groups: %w", err)
-	}
-	for _, group := range slices.DeleteFunc(all.Groups, func(group metav1.APIGroup) bool { return !matches(group.Name) }) {
-		for _, version := range group.Versions {
-			resources, err := c.Served(ctx, schema.GroupVersion{Group: group.Name, Version: version.Version})
-			if err != nil {
-				return nil, fmt.Errorf("list the kinds of %s: %w", version.GroupVersion, err)
-			}
-			for _, resource := range resources {
-				served = append(served, version.GroupVersion+"/"+resource.Kind)
-			}
-		}
-	}
-	return served, nil
 }

@@ -9,17 +9,13 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/nodemanager/node-manager/internal/core/object"
-
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	yamlnodes "gopkg.in/yaml.v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
@@ -34,92 +30,6 @@ func YAMLDocuments(data []byte) ([]any, error) {
 
 // Documents decodes a user's file of YAML or JSON, and refuses the slips that kubectl would read as something else.
 func Documents(data []byte) ([]any, error) { return collect(documentsOf(plainText(data))) }
-
-// lazy is a sequence of values that are decoded only as they are taken. It ends with its first
-// error. The items of a long list are one, so that they need never be in memory together.
-type lazy func(yield func(any, error) bool)
-
-// collect decodes all the values, and the items of those that are lists.
-func collect(values lazy) (all []any, _ error) {
-	for value, err := range values {
-		fields, _ := value.(map[string]any)
-		if items, pending := fields["items"].(lazy); pending {
-			fields["items"], err = collect(items)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, value)
-	}
-	return all, nil
-}
-
-// mapped changes each value and each error, also among the items of a list.
-func (values lazy) mapped(change func(any) any, explain func(error) error) lazy {
-	return func(yield func(any, error) bool) {
-		for value, err := range values {
-			if err != nil {
-				yield(nil, explain(err))
-				return
-			}
-			if !yield(withItemsMapped(change(value), change, explain), nil) {
-				return
-			}
-		}
-	}
-}
-
-func withItemsMapped(value any, change func(any) any, explain func(error) error) any {
-	fields, _ := value.(map[string]any)
-	if items, pending := fields["items"].(lazy); pending {
-		fields["items"] = items.mapped(change, explain)
-	}
-	return value
-}
-
-func same[T any](value T) T { return value }
-
-// The limits on values, which take far more memory than their text does. The largest
-// objects that an API server stores have about 50,000.
-const (
-	objectValues = 500_000
-	fileValues   = 8_000_000
-	// Kustomize needs several times as much again for each.
-	kustomizationValues = 1_000_000
-	objectBytes         = 16 << 20
-)
-
-// checkDepth refuses nesting that would make comparing two objects take minutes.
-func checkDepth(document any) error {
-	if object.TooDeep(document) {
-		return fmt.Errorf("it is nested too deeply: the limit is %d levels", object.MaxDepth)
-	}
-	return nil
-}
-
-// longList is the size from which a list is decoded item by item.
-const longList = 1 << 20
-
-var errTooLarge = errors.New("it is too large")
-
-// values estimates from above how many a text has.
-func values(text []byte) (n int) {
-	for _, separator := range []string{",", "\n", "[", "{", " - ", " ? "} {
-		n += bytes.Count(text, []byte(separator))
-	}
-	return n
-}
-
-func checkSize(values, bytes int) error {
-	switch {
-	case values > objectValues:
-		return fmt.Errorf("%w: the limit is 500,000 values in an object", errTooLarge)
-	case bytes > objectBytes:
-		return fmt.Errorf("%w: the limit is 16 MiB in an object", errTooLarge)
-	default:
-		return nil
-	}
-}
 
 // decodeJSON takes the items of a long list one at a time, and holds each of them, and the rest, to the limits.
 func decodeJSON(text []byte) (document any, err error) {
@@ -149,21 +59,6 @@ func decodeWhole(text []byte) (document any, err error) {
 	}
 	twice, err := strictjson.UnmarshalStrict(text, &document, strictjson.DisallowDuplicateFields)
 	return document, cmp.Or(err, cmp.Or(twice...), checkDepth(document))
-}
-
-func eachOf[Text ~[]byte](items []Text, decode func([]byte) (any, error)) lazy {
-	return func(yield func(any, error) bool) {
-		for i, text := range items {
-			item, err := decode(text)
-			if err != nil {
-				yield(nil, fmt.Errorf("item %d: %w", i+1, err))
-				return
-			}
-			if !yield(item, nil) {
-				return
-			}
-		}
-	}
 }
 
 // plainText is UTF-8 with one kind of line break. Bytes that are no text become U+FFFD, so it cannot fail.
@@ -278,66 +173,4 @@ func inFile(err error, before []byte) error {
 	}
 	line, _ := strconv.Atoi(found[1])
 	return fmt.Errorf("yaml: line %d%s", line+bytes.Count(before, []byte("\n")), strings.TrimPrefix(err.Error(), found[0]))
-}
-
-var firstItem = regexp.MustCompile(`(?m)^items:\n( *- )`)
-
-// decodeByItems takes a long list, as kubectl prints it, one item at a time. Whole,
-// it would need some thirty times its size in memory.
-func decodeByItems(text []byte, decode func([]byte) (any, error)) (any, error) {
-	at := firstItem.FindSubmatchIndex(text)
-	if at == nil || len(text) < longList || anchor.Match(text) && values(text) <= objectValues {
-		return decode(text)
-	}
-	dash, rest := text[at[2]:at[3]], text[at[2]:]
-	var items [][]byte
-	for bytes.HasPrefix(rest, dash) {
-		length := 0
-		for line := range bytes.Lines(rest) {
-			if length > 0 && (bytes.HasPrefix(line, dash) || !bytes.ContainsAny(line[:1], " #\n")) {
-				break
-			}
-			length += len(line)
-		}
-		items, rest = append(items, rest[:length]), rest[length:]
-	}
-	envelope, err := decode(slices.Concat(text[:at[2]], rest))
-	if fields, isObject := envelope.(map[string]any); isObject {
-		fields["items"] = eachOf(items, func(text []byte) (any, error) {
-			one, err := decode(text)
-			if list, _ := one.([]any); len(list) == 1 {
-				return list[0], err
-			}
-			return one, err
-		})
-	}
-	return envelope, err
-}
-
-var anchor = regexp.MustCompile(`&[\w-]`)
-
-// sizeWithAliases is 0 for a document with none. The decoder bounds how many nodes
-// they may add, but not how many bytes: one long string, named a few thousand times,
-// would fill the memory.
-func sizeWithAliases(document []byte) int {
-	var root yamlnodes.Node
-	// Broken YAML is left for the decoder to report.
-	if !anchor.Match(document) || yamlnodes.Unmarshal(document, &root) != nil {
-		return 0
-	}
-	return expandedSize(&root, map[*yamlnodes.Node]int{})
-}
-
-func expandedSize(node *yamlnodes.Node, anchors map[*yamlnodes.Node]int) int {
-	if node.Alias != nil {
-		return anchors[node.Alias]
-	}
-	size := 1 + len(node.Value)
-	for _, child := range node.Content {
-		size = min(size+expandedSize(child, anchors), Limit+1)
-	}
-	if node.Anchor != "" {
-		anchors[node] = size
-	}
-	return size
 }

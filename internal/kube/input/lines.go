@@ -9,6 +9,8 @@ import (
 	yamlnodes "gopkg.in/yaml.v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // source is a file, and once it is asked for a line, the objects in it by kind.
@@ -109,8 +111,7 @@ func follow(node *yamlnodes.Node, path string, line int) (int, string) {
 	// Keys may have dots, so the longest that fits is taken.
 	longest := -1
 	for i := 0; node.Kind == yamlnodes.MappingNode && i < len(node.Content); i += 2 {
-		rest, fits := strings.CutPrefix(path, node.Content[i].Value)
-		if fits && (rest == "" || rest[0] == '.' || rest[0] == '[') && (longest < 0 || len(node.Content[i].Value) > len(node.Content[longest].Value)) {
+		if object.Within(path, node.Content[i].Value) && (longest < 0 || len(node.Content[i].Value) > len(node.Content[longest].Value)) {
 			longest = i
 		}
 	}

@@ -4,42 +4,38 @@ package loop
 import (
 	"context"
 	"time"
+
+	"k8s.io/client-go/util/workqueue"
 )
 
-const (
-	// Interval is the longest pause. What was changed by hand is put right within it.
-	Interval   = 15 * time.Second
-	firstRetry = 500 * time.Millisecond
-)
+// Interval is the longest pause. What was changed by hand is put right within it.
+const Interval = 15 * time.Second
 
-// Loop runs its work when it is kicked, and at intervals.
-type Loop struct{ kicks chan struct{} }
-
-// New returns a loop that does not run yet.
-func New() Loop { return Loop{kicks: make(chan struct{}, 1)} }
-
-// Kick asks for a run that starts after this call. It never blocks.
-func (l Loop) Kick() {
-	select {
-	case l.kicks <- struct{}{}:
-	default:
-	}
+// Loop runs its work when it is kicked, and at intervals. Its queue has one key, since the work covers everything.
+type Loop struct {
+	queue workqueue.TypedRateLimitingInterface[struct{}]
 }
 
-// Run works at once, and then until ctx ends. Work that is not done is tried
-// again sooner, with a pause that doubles.
-func (l Loop) Run(ctx context.Context, work func(context.Context) (done bool)) {
-	for retry := firstRetry; ctx.Err() == nil; {
-		pause := Interval
+// New returns a loop that does not run yet.
+func New() *Loop {
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[struct{}](500*time.Millisecond, Interval)
+	return &Loop{workqueue.NewTypedRateLimitingQueue(retries)}
+}
+
+// Kick asks for a run that starts after this call. It never blocks.
+func (l *Loop) Kick() { l.queue.Add(struct{}{}) }
+
+// Run works at once, and then until ctx ends. Work that is not done is tried again sooner.
+func (l *Loop) Run(ctx context.Context, work func(context.Context) (done bool)) {
+	defer context.AfterFunc(ctx, l.queue.ShutDown)()
+	l.Kick()
+	for key, stopped := l.queue.Get(); !stopped && ctx.Err() == nil; key, stopped = l.queue.Get() {
 		if work(ctx) {
-			retry = firstRetry
+			l.queue.Forget(key)
+			l.queue.AddAfter(key, Interval)
 		} else {
-			pause, retry = retry, min(2*retry, Interval)
+			l.queue.AddRateLimited(key)
 		}
-		select {
-		case <-l.kicks:
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		l.queue.Done(key)
 	}
 }

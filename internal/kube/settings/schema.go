@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -73,21 +72,4 @@ func fill(values Values, schema *spec.Schema) {
 			fill(below, &property)
 		}
 	}
-}
-
-// withoutDefaults leaves what the user must have set, so that the rest goes on
-// following the defaults of later versions.
-func withoutDefaults(values, defaults Values) Values {
-	set := Values{}
-	for name, value := range values {
-		below, isObject := value.(Values)
-		belowDefaults, _ := defaults[name].(Values)
-		if isObject && len(belowDefaults) > 0 {
-			value = withoutDefaults(below, belowDefaults)
-		}
-		if !reflect.DeepEqual(values[name], defaults[name]) {
-			set[name] = value
-		}
-	}
-	return set
 }

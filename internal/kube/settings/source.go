@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nodemanager/node-manager/internal/core/module"
-	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 )
@@ -46,12 +45,7 @@ func (s Source) Recall(ctx context.Context) (*Stored, error) {
 	if values == nil {
 		return nil, err
 	}
-	delete(values, "internal")
-	encoded, err := text.YAML(withoutDefaults(values, WithDefaults(nil)))
-	if stored, invalid := Parse(map[string]string{module.ValuesKey: string(encoded)}); err == nil && invalid == nil {
-		return &stored, nil
-	}
-	return nil, err
+	return fromRelease(values), nil
 }
 
 // Defaults are for a first start. If our MCM runs, there were settings once, and

@@ -36,5 +36,8 @@ func TestTheReleasesSettingsComeBackWithoutTheirDefaults(t *testing.T) {
 	g := NewWithT(t)
 	stored, err := Parse(data{"nodeManager": "{mcmEmergencyBrake: true, custom: {a: {}}, machineControllerManager: {nodeSelector: {a: b}, resources: {limits: {cpu: 2}}}}"})
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(withoutDefaults(WithDefaults(stored.Values), WithDefaults(nil))).To(Equal(stored.Values))
+	released := WithDefaults(stored.Values)
+	released["internal"] = Values{"machineControllerManagerEnabled": true}
+	g.Expect(fromRelease(released).Values).To(Equal(stored.Values))
+	g.Expect(fromRelease(Values{"colour": "red"})).To(BeNil())
 }

@@ -16,7 +16,7 @@ import (
 // referents keeps the facts of the objects that are asked for by name. It polls, because the right to get an
 // object is all that it has. An answer is dropped once it is no longer asked for, so no change rests on an old one.
 type referents struct {
-	loop.Loop
+	*loop.Loop
 	client *apiserver.Client
 	store  *Store
 

@@ -113,8 +113,8 @@ func (s stream[T]) complainIfSlow() (progress, stop func()) {
 	}
 }
 
-// watch asks for the bare events. client-go's watcher would parse each of them
-// several times over, which is most of what a write that changes nothing costs.
+// watch decodes the events itself. The dynamic client parses each one several times, and in BenchmarkWatch takes
+// over three times the CPU. Decoding is most of what a write that changes nothing costs the operator.
 func (s stream[T]) watch(ctx context.Context, version string, opened func()) (string, error) {
 	// The deadline ends a watch that the server, or the network, has forgotten.
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime+apiserver.Patience)

@@ -19,8 +19,8 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
+	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/watch"
-	"github.com/nodemanager/node-manager/internal/kube/write"
 	"github.com/nodemanager/node-manager/internal/runtime/release"
 )
 
@@ -52,7 +52,7 @@ func runtimeTarget() apiserver.Target {
 // Live is the Source of hooks that run in addon-operator.
 type Live struct {
 	Client  *apiserver.Client
-	Writes  *write.Executor
+	Writes  *apply.Applier
 	History *release.History
 	// KeepsRelease is set under start, where package release and not Helm deletes objects.
 	KeepsRelease bool
@@ -76,12 +76,12 @@ type Live struct {
 func NewLive(ctx context.Context, config *rest.Config, namespace string, large *LargeValues, logger *log.Logger) (*Live, error) {
 	client, clientErr := apiserver.NewClient(config)
 	history, historyErr := release.NewHistory(config, namespace)
-	patcher, patcherErr := newPatcher(config)
+	patcher, patcherErr := newPatcher(config, client)
 	if err := errors.Join(clientErr, historyErr, patcherErr); err != nil {
 		return nil, err
 	}
 	l := &Live{
-		Client: client, History: history, Writes: write.New(client, logger.Named("write")),
+		Client: client, History: history, Writes: apply.New(client, module.Name, logger.Named("write")),
 		lifetime: ctx, namespace: namespace, logger: logger.Named("hooks"), patcher: patcher, large: large,
 		triggers: map[*Hook]*trigger{}, retired: map[*controller.HookController]bool{},
 	}

@@ -1,8 +1,8 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -107,28 +107,24 @@ func (r liveRun) Patches() (go_hook.PatchCollector, func(context.Context) error)
 // cannot be made from our configuration, and so would not stop with the Lease.
 type patcher struct {
 	kubernetes.Interface
-	dynamic dynamic.Interface
+	client *apiserver.Client
 }
 
-func newPatcher(config *rest.Config) (patcher, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout = apiserver.Patience
-	typed, typedErr := kubernetes.NewForConfig(config)
-	untyped, untypedErr := dynamic.NewForConfig(config)
-	return patcher{typed, untyped}, errors.Join(typedErr, untypedErr)
+func newPatcher(config *rest.Config, client *apiserver.Client) (patcher, error) {
+	typed, err := kubernetes.NewForConfig(config)
+	return patcher{typed, client}, err
 }
 
-func (p patcher) Dynamic() dynamic.Interface { return p.dynamic }
+func (p patcher) Dynamic() dynamic.Interface { return p.client.Dynamic }
 
+// GroupVersionResource takes a kind in any case, or its plural, as shell-operator does.
 func (p patcher) GroupVersionResource(apiVersion, kind string) (schema.GroupVersionResource, error) {
-	served, err := p.Discovery().ServerResourcesForGroupVersion(apiVersion)
-	if err != nil {
-		return schema.GroupVersionResource{}, fmt.Errorf("find kind %s in %s: %w", kind, apiVersion, err)
-	}
-	for _, resource := range served.APIResources {
-		if !strings.Contains(resource.Name, "/") && (strings.EqualFold(resource.Kind, kind) || resource.Name == kind) {
-			return schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(resource.Name), nil
+	version := schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion()
+	served, err := p.client.Served(version)
+	for _, resource := range served {
+		if strings.EqualFold(resource.Kind, kind) || resource.Name == kind {
+			return version.WithResource(resource.Name), nil
 		}
 	}
-	return schema.GroupVersionResource{}, fmt.Errorf("%s has no kind %s", apiVersion, kind)
+	return schema.GroupVersionResource{}, cmp.Or(err, fmt.Errorf("%s has no kind %s", apiVersion, kind))
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
-	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/runtime/chart"
 	"github.com/nodemanager/node-manager/internal/runtime/offline"
@@ -42,7 +41,7 @@ func prepared(t *testing.T, set string) *Plan {
 }
 
 func chartAlone(g *WithT, set settings.Values) []*unstructured.Unstructured {
-	objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": set}, "ops", apply.FieldManager, nil)
+	objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": set}, "ops", FieldManager, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	return objects
 }
@@ -92,7 +91,7 @@ func TestTheChartGrantsTheRightsToTheProvidersThatTheClusterHas(t *testing.T) {
 	g := NewWithT(t)
 	const infrastructure = "infrastructure." + kinds.CAPI
 	set := prepared(t, autoscaled+"autoscaler.engine=CAPI,autoscaler.target.inCluster=true,provisioning.enabled=true").next.values
-	objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": set}, "ops", apply.FieldManager, []string{
+	objects, err := chart.RenderOperator(map[string]any{"image": "i", "settings": set}, "ops", FieldManager, []string{
 		infrastructure + "/v1/RareMachineTemplate", infrastructure + "/v1/RareMachinePool", infrastructure + "/v1/RareClusterIdentity",
 		"bootstrap." + kinds.CAPI + "/v1/RareConfigTemplate", "bootstrap." + kinds.CAPI + "/v1/RareConfig", "controlplane." + kinds.CAPI + "/v1/RareControlPlane",
 	})

@@ -2,17 +2,17 @@ package install
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
@@ -27,7 +27,10 @@ const (
 	templatesName = module.Name + "-templates"
 )
 
-var ownerLabels = map[string]string{module.NameLabel: name, "app.kubernetes.io/managed-by": apply.FieldManager}
+// FieldManager owns the fields that install sets.
+const FieldManager = "node-manager-install"
+
+var ownerLabels = map[string]string{module.NameLabel: name, "app.kubernetes.io/managed-by": FieldManager}
 
 func deploymentIn(namespace string) object.VersionedRef {
 	return object.V1("apps", "Deployment", namespace, name)
@@ -37,7 +40,7 @@ func deploymentIn(namespace string) object.VersionedRef {
 type connection struct {
 	namespace string
 	applier   *apply.Applier
-	dynamic   dynamic.Interface
+	client    *apiserver.Client
 	history   *release.History
 }
 
@@ -46,19 +49,26 @@ func connect(ctx context.Context, config *rest.Config, namespace string) (*conne
 	if err != nil {
 		return nil, err
 	}
-	untyped, untypedErr := dynamic.NewForConfig(config)
-	history, historyErr := release.NewHistory(config, namespace)
-	return &connection{namespace: namespace, applier: &apply.Applier{Client: client}, dynamic: untyped, history: history}, errors.Join(untypedErr, historyErr)
+	history, err := release.NewHistory(config, namespace)
+	return &connection{namespace, apply.New(client, FieldManager, slog.New(slog.DiscardHandler)), client, history}, err
+}
+
+// deletions are in delete order.
+func deletions(objects []*unstructured.Unstructured) (writes []change.Write) {
+	for _, obj := range order.ForDelete(objects) {
+		writes = append(writes, change.Write{Action: change.Delete, Object: obj})
+	}
+	return writes
 }
 
 // released names the objects that the release may have in the cluster.
 func (c *connection) released(ctx context.Context) ([]object.VersionedRef, error) {
-	return c.history.Inventory(ctx, c.applier.Client)
+	return c.history.Inventory(ctx, c.client)
 }
 
 // read leaves into as it is if the object does not exist.
 func (c *connection) read(ctx context.Context, ref object.VersionedRef, into any) error {
-	live, err := c.applier.Get(ctx, ref)
+	live, err := c.client.Get(ctx, ref)
 	if live == nil {
 		return err
 	}
@@ -68,7 +78,7 @@ func (c *connection) read(ctx context.Context, ref object.VersionedRef, into any
 func (c *connection) existing(ctx context.Context, refs ...object.VersionedRef) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for _, ref := range refs {
-		obj, err := c.applier.Get(ctx, ref)
+		obj, err := c.client.Get(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +101,7 @@ func (c *connection) installed(ctx context.Context) ([]*unstructured.Unstructure
 		object.V1(rbac, "ClusterRole", "", name), object.V1(rbac, "ClusterRoleBinding", "", name),
 	} {
 		resource, _ := order.Lookup(pattern.GroupKind())
-		list, err := c.dynamic.Resource(schema.GroupVersionResource{Group: pattern.Group, Version: pattern.Version, Resource: resource.Plural}).
+		list, err := c.client.Dynamic.Resource(schema.GroupVersionResource{Group: pattern.Group, Version: pattern.Version, Resource: resource.Plural}).
 			Namespace(pattern.Namespace).
 			List(ctx, metav1.ListOptions{LabelSelector: labels.FormatLabels(ownerLabels), FieldSelector: "metadata.name=" + pattern.Name})
 		if err != nil {

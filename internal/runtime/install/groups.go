@@ -14,12 +14,12 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
-	"github.com/nodemanager/node-manager/internal/kube/write"
 )
 
 var groupCRD = object.V1(kinds.CRDs.Group, kinds.Definition.Name, "", kinds.NodeGroup.CRDName())
@@ -27,7 +27,7 @@ var groupCRD = object.V1(kinds.CRDs.Group, kinds.Definition.Name, "", kinds.Node
 // inspectCRD reports whether the cluster's CRD of NodeGroups is one that an install has made,
 // and so may be upgraded. It fails if the settings ask for provisioning beside Deckhouse.
 func (c *connection) inspectCRD(ctx context.Context, settings provision.Settings) (ours bool, err error) {
-	live, err := c.applier.Get(ctx, groupCRD)
+	live, err := c.client.Get(ctx, groupCRD)
 	if live == nil {
 		return false, err
 	}
@@ -45,11 +45,11 @@ func (c *connection) inspectCRD(ctx context.Context, settings provision.Settings
 
 // releaseGroups takes from the NodeGroups what an operator with these settings no longer
 // keeps, and has lost the right to remove: its finalizer, and its status.
-func (c *connection) releaseGroups(ctx context.Context, settings provision.Settings, dryRun bool) (changes []apply.Change, err error) {
+func (c *connection) releaseGroups(ctx context.Context, settings provision.Settings, dryRun bool) (changes []apply.Result, err error) {
 	if settings.Deletes() {
 		return nil, nil
 	}
-	known := c.applier.Read(ctx, apiserver.Query{Feeds: []facts.Feed{{Kind: kinds.NodeGroup}}}).Facts
+	known := c.client.Read(ctx, apiserver.Query{Feeds: []facts.Feed{{Kind: kinds.NodeGroup}}}).Facts
 	if err := known.Require(kinds.NodeGroup); err != nil {
 		return nil, err
 	}
@@ -60,12 +60,12 @@ func (c *connection) releaseGroups(ctx context.Context, settings provision.Setti
 	}
 	for _, writes := range rounds {
 		if !dryRun {
-			if err := write.New(c.applier.Client, slog.New(slog.DiscardHandler)).Sync(ctx, "", writes...).Err(); err != nil {
+			if err := apply.New(c.client, module.Name, slog.New(slog.DiscardHandler)).Sync(ctx, "", writes...).Err(); err != nil {
 				return changes, err
 			}
 		}
 		for _, w := range writes {
-			if done := (apply.Change{Object: w.Ref(), Action: apply.Configured}); !slices.Contains(changes, done) {
+			if done := (apply.Result{Object: w.Ref(), Action: apply.Configured}); !slices.Contains(changes, done) {
 				changes = append(changes, done)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
@@ -18,33 +19,29 @@ import (
 
 // Apply installs or upgrades the operator. It returns what it did, also if it
 // failed half-way; installing again finishes the job.
-func (p *Plan) Apply(ctx context.Context) ([]apply.Change, error) {
-	wanted, unwanted, err := p.compare(ctx)
+func (p *Plan) Apply(ctx context.Context) ([]apply.Result, error) {
+	writes, err := p.writes(ctx)
+	if err == nil {
+		err = p.tryValues(ctx, writes)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := p.tryValues(ctx, wanted); err != nil {
-		return nil, err
-	}
-	changes, err := p.cluster.applier.Apply(ctx, wanted, apply.Options{CreateOnly: p.createOnly})
+	results, err := p.cluster.applier.InOrder(ctx, writes, false)
 	if err != nil {
-		return changes, err
+		return results, err
 	}
-	pruned, err := p.cluster.applier.Delete(ctx, unwanted, false)
-	if changes = append(changes, pruned...); err != nil {
-		return changes, err
-	}
-	return append(changes, p.releaseGroups(ctx, false)...), nil
+	return append(results, p.releaseGroups(ctx, false)...), nil
 }
 
 // tryValues keeps values that the API server refuses from leaving an install half done. The chart's
 // schema does not know all of a pod's fields. A namespace or a right that is lacking shows later.
-func (p *Plan) tryValues(ctx context.Context, wanted []*unstructured.Unstructured) error {
-	for _, obj := range wanted {
-		if obj.GetKind() != "Deployment" && !strings.HasSuffix(obj.GetKind(), "Role") {
+func (p *Plan) tryValues(ctx context.Context, writes []change.Write) error {
+	for _, w := range writes {
+		if kind := w.Object.GetKind(); w.Action == change.Delete || kind != "Deployment" && !strings.HasSuffix(kind, "Role") {
 			continue
 		}
-		if _, err := p.cluster.applier.TryApply(ctx, obj, apply.FieldManager); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		if err := p.cluster.applier.Try(ctx, w.Object); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			return err
 		}
 	}
@@ -52,45 +49,50 @@ func (p *Plan) tryValues(ctx context.Context, wanted []*unstructured.Unstructure
 }
 
 // Diff returns what Apply would change, as a unified diff. It is empty if nothing would.
-func (p *Plan) Diff(ctx context.Context) (string, error) {
-	wanted, unwanted, err := p.compare(ctx)
+func (p *Plan) Diff(ctx context.Context) (diff string, err error) {
+	writes, err := p.writes(ctx)
 	if err != nil {
 		return "", err
 	}
-	diff, err := p.cluster.applier.Preview(ctx, wanted, apply.Options{CreateOnly: p.createOnly})
-	for _, obj := range unwanted {
-		diff += apply.Diff(object.VersionedRefOf(obj), obj, nil)
+	results, err := p.cluster.applier.InOrder(ctx, writes, true)
+	for _, result := range results {
+		diff += result.Diff
 	}
-	for _, change := range p.releaseGroups(ctx, true) {
-		diff += "# " + change.Object.String() + " loses the operator's finalizer or status\n"
+	for _, result := range p.releaseGroups(ctx, true) {
+		diff += "# " + result.Object.String() + " loses the operator's finalizer or status\n"
 	}
 	return diff, err
 }
 
-// compare returns the chart's objects, and those of an earlier install that are not among them.
-func (p *Plan) compare(ctx context.Context) (wanted, unwanted []*unstructured.Unstructured, err error) {
-	if wanted, err = p.Manifests(); err != nil {
-		return nil, nil, err
+// writes apply the chart's objects, and then delete those of an earlier install that are not among them.
+func (p *Plan) writes(ctx context.Context) (writes []change.Write, err error) {
+	objects, err := p.Manifests()
+	if err != nil {
+		return nil, err
 	}
-	for _, obj := range wanted {
+	wanted := map[object.Ref]bool{}
+	for _, obj := range objects {
+		w := change.Write{Action: change.Apply, Object: obj}
+		if wanted[w.Ref().Ref] = true; p.createOnly(w.Ref()) {
+			w.Action = change.Create
+		}
 		// An edit to the settings since they were read is then a conflict, and is not lost.
-		if object.VersionedRefOf(obj) == settings.ConfigMap(p.Namespace) {
+		if w.Ref() == settings.ConfigMap(p.Namespace) {
 			obj.SetResourceVersion(p.next.resourceVersion)
 		}
+		writes = append(writes, w)
 	}
 	installed, err := p.cluster.installed(ctx)
-	return wanted, slices.DeleteFunc(installed, func(obj *unstructured.Unstructured) bool {
-		return slices.ContainsFunc(wanted, func(w *unstructured.Unstructured) bool {
-			return object.VersionedRefOf(w).Key() == object.VersionedRefOf(obj).Key()
-		})
-	}), err
+	unwanted := slices.DeleteFunc(installed, func(obj *unstructured.Unstructured) bool { return wanted[object.RefOf(obj)] })
+	return append(writes, deletions(unwanted)...), err
 }
 
 func (p *Plan) createOnly(ref object.VersionedRef) bool {
-	return order.RankOf(ref.Ref) <= order.Definitions && (ref != groupCRD || !p.ownCRD) || ref == settings.ConfigMap(p.Namespace) && p.next.asStored
+	return order.RankOf(ref.Ref) <= order.Definitions && (ref != groupCRD || !p.ownCRD) ||
+		ref == settings.ConfigMap(p.Namespace) && p.next.asStored
 }
 
-func (p *Plan) releaseGroups(ctx context.Context, dryRun bool) []apply.Change {
+func (p *Plan) releaseGroups(ctx context.Context, dryRun bool) []apply.Result {
 	released, err := p.cluster.releaseGroups(ctx, p.known.Provisioning, dryRun)
 	if err != nil {
 		p.Warn("NodeGroups may keep a finalizer or a status that the operator no longer looks after: " + err.Error())
@@ -107,8 +109,8 @@ func (c *connection) grantLeftovers(ctx context.Context, r rights) error {
 		return err
 	}
 	for _, ref := range released {
-		resource, _, findErr := c.resource(ctx, ref.Object())
-		live, err := c.applier.Metadata(ctx, ref)
+		resource, _, findErr := c.resource(ref.Object())
+		live, err := c.client.Metadata(ctx, ref)
 		if err := errors.Join(findErr, err); err != nil {
 			return err
 		}
@@ -130,7 +132,7 @@ func (c *connection) scopeOf(ctx context.Context, ref object.VersionedRef, resou
 	if !resource.Namespaced {
 		return clusterWide, nil
 	}
-	namespace, err := c.applier.Metadata(ctx, object.V1("", "Namespace", "", ref.Namespace))
+	namespace, err := c.client.Metadata(ctx, object.V1("", "Namespace", "", ref.Namespace))
 	if namespace == nil || namespace.GetDeletionTimestamp() != nil {
 		return clusterWide, err
 	}

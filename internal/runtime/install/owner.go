@@ -31,7 +31,7 @@ func (c *connection) checkOwner(ctx context.Context) error {
 
 // checkMCM fails if an operator in another namespace has left an MCM, which this one could not take over.
 func (c *connection) checkMCM(ctx context.Context, mode derive.Mode) error {
-	binding, err := c.applier.Metadata(ctx, module.MCMBinding)
+	binding, err := c.client.Metadata(ctx, module.MCMBinding)
 	if binding == nil || mode == derive.External || !module.Foreign(binding, c.namespace) {
 		return err
 	}

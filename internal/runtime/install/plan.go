@@ -17,7 +17,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/runtime/chart"
 	"github.com/nodemanager/node-manager/internal/runtime/offline"
@@ -73,7 +72,7 @@ func Prepare(ctx context.Context, config *rest.Config, options Options) (p *Plan
 	if err := p.grantOwn(ctx); err != nil || p.cluster == nil {
 		return p, err
 	}
-	p.served, err = p.cluster.applier.ServedKinds(ctx, func(group string) bool { return strings.HasSuffix(group, "."+kinds.CAPI) })
+	p.served, err = p.cluster.client.ServedKinds(func(group string) bool { return strings.HasSuffix(group, "."+kinds.CAPI) })
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +136,7 @@ func (p *Plan) Manifests() ([]*unstructured.Unstructured, error) {
 	render := func(extra rights) ([]*unstructured.Unstructured, error) {
 		values := p.forChart(p.next.values, extra.rules())
 		values["createNamespace"] = true
-		return chart.RenderOperator(values, p.Namespace, apply.FieldManager, p.served)
+		return chart.RenderOperator(values, p.Namespace, FieldManager, p.served)
 	}
 	objects, err := render(p.rights)
 	if err != nil {

@@ -81,8 +81,8 @@ func (p *Plan) fleets(ctx context.Context) ([]apiserver.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	live := p.cluster.applier.Read(ctx, apiserver.Query{Feeds: feeds})
-	live.Objects, err = engine.Fetch(ctx, p.cluster.applier.Client)
+	live := p.cluster.client.Read(ctx, apiserver.Query{Feeds: feeds})
+	live.Objects, err = engine.Fetch(ctx, p.cluster.client)
 	if err := cmp.Or(err, live.Facts.Require(facts.Watched...)); err != nil {
 		p.Warn("your templates were not tried on the cluster's own fleet, and may lack rights: " + err.Error())
 		return fleets, nil

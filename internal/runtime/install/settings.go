@@ -50,8 +50,8 @@ func (o Options) layerOf(stored settings.Stored) []settings.Layer {
 
 // settle lays the given settings over the stored ones, and has the guard look at the result.
 func (c *connection) settle(ctx context.Context, options Options) (nextSettings, error) {
-	source := settings.Source{Guard: guard.Guard{Client: c.applier.Client, Namespace: c.namespace}, Released: c.history.Values}
-	live, liveErr := c.applier.Get(ctx, options.settingsRef())
+	source := settings.Source{Guard: guard.Guard{Client: c.client, Namespace: c.namespace}, Released: c.history.Values}
+	live, liveErr := c.client.Get(ctx, options.settingsRef())
 	last, lastErr := source.Recall(ctx)
 	if err := errors.Join(liveErr, lastErr); err != nil {
 		return nextSettings{}, err

@@ -68,7 +68,7 @@ func (g granter) warn(m chart.Manifest, format string, args ...any) {
 // manifest was only seen in the template's text.
 func (g granter) grant(ctx context.Context, m chart.Manifest, guessed bool) error {
 	ref := object.RefOf(m.Unstructured)
-	resource, served, err := g.cluster.resource(ctx, m.Unstructured)
+	resource, served, err := g.cluster.resource(m.Unstructured)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (g granter) exists(ctx context.Context, namespace string) (bool, error) {
 		return true, nil
 	}
 	if _, asked := g.namespaces[namespace]; !asked {
-		live, err := g.cluster.applier.Metadata(ctx, object.V1("", "Namespace", "", namespace))
+		live, err := g.cluster.client.Metadata(ctx, object.V1("", "Namespace", "", namespace))
 		if err != nil {
 			return false, err
 		}
@@ -125,10 +125,10 @@ var afterVowel = regexp.MustCompile(`([aeou])ies$`)
 
 // resource says how the API addresses an object's kind. Where there is no cluster, or it does not
 // serve the kind, it guesses: no namespace means cluster-scoped, since a cluster-wide right serves either scope.
-func (c *connection) resource(ctx context.Context, obj *unstructured.Unstructured) (resource order.Resource, served bool, err error) {
+func (c *connection) resource(obj *unstructured.Unstructured) (resource order.Resource, served bool, err error) {
 	kind := obj.GroupVersionKind()
 	if c != nil {
-		if resource, err = c.applier.Resource(ctx, kind); !apierrors.IsNotFound(err) {
+		if resource, _, err = c.client.Resource(kind); !apierrors.IsNotFound(err) {
 			return resource, true, err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // Uninstall deletes the operator and its rights, and takes its finalizer and status from
 // the NodeGroups. It also returns, as kept, what stays behind: the release's objects, the
 // settings, the namespaces and the NodeGroup CRD.
-func Uninstall(ctx context.Context, config *rest.Config, home string, dryRun bool) ([]apply.Change, error) {
+func Uninstall(ctx context.Context, config *rest.Config, home string, dryRun bool) ([]apply.Result, error) {
 	c, err := connect(ctx, config, home)
 	if err == nil {
 		err = c.checkOwner(ctx)
@@ -48,7 +48,7 @@ func Uninstall(ctx context.Context, config *rest.Config, home string, dryRun boo
 		return nil, err
 	}
 
-	changes, err := c.applier.Delete(ctx, installed, dryRun)
+	changes, err := c.applier.InOrder(ctx, deletions(installed), dryRun)
 	if err != nil {
 		return changes, err
 	}
@@ -58,14 +58,14 @@ func Uninstall(ctx context.Context, config *rest.Config, home string, dryRun boo
 		return changes, err
 	}
 	for _, obj := range order.ForDelete(slices.Concat(released, kept)) {
-		changes = append(changes, apply.Change{Object: object.VersionedRefOf(obj), Action: apply.Kept})
+		changes = append(changes, apply.Result{Object: object.VersionedRefOf(obj), Action: apply.Kept})
 	}
 	return changes, nil
 }
 
 // ReleaseGroups is the part of Uninstall that Helm cannot do: it takes the operator's finalizer
 // and status from the NodeGroups. It needs no right to anything else.
-func ReleaseGroups(ctx context.Context, config *rest.Config, dryRun bool) ([]apply.Change, error) {
+func ReleaseGroups(ctx context.Context, config *rest.Config, dryRun bool) ([]apply.Result, error) {
 	c, err := connect(ctx, config, "")
 	if err != nil {
 		return nil, err

@@ -23,9 +23,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	_ "github.com/nodemanager/node-manager/hooks" // registers the hooks
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
+	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/lease"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
@@ -147,8 +149,8 @@ func (o *operator) ensureNamespace(ctx context.Context, config *rest.Config) err
 	if live, err := client.Metadata(ctx, namespace); err != nil || live != nil {
 		return nil
 	}
-	_, err = client.Create(ctx, namespace.Object(), module.Name)
-	return err
+	create := change.Write{Action: change.Create, Object: namespace.Object()}
+	return apply.New(client, module.Name, o.logger).Sync(ctx, "namespace", create).Err()
 }
 
 // assemble changes nothing in the cluster, so a standby can do it too. Every

@@ -21,11 +21,11 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/series"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
+	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/loop"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
 	"github.com/nodemanager/node-manager/internal/kube/watch"
-	"github.com/nodemanager/node-manager/internal/kube/write"
 )
 
 // settingsBackend gives the runtime only the settings that are in force. Its own
@@ -33,7 +33,7 @@ import (
 // to the defaults, and sees no change after etcd is restored.
 type settingsBackend struct {
 	source   settings.Source
-	writes   *write.Executor
+	writes   *apply.Applier
 	refusals *guard.Refusals
 	metrics  metricsstorage.Storage
 	logger   *log.Logger
@@ -45,7 +45,7 @@ type settingsBackend struct {
 	said string
 }
 
-func newSettingsBackend(source settings.Source, writes *write.Executor, refusals *guard.Refusals, metrics metricsstorage.Storage, logger *log.Logger) *settingsBackend {
+func newSettingsBackend(source settings.Source, writes *apply.Applier, refusals *guard.Refusals, metrics metricsstorage.Storage, logger *log.Logger) *settingsBackend {
 	return &settingsBackend{source: source, writes: writes, refusals: refusals, metrics: metrics, logger: logger.Named("settings")}
 }
 

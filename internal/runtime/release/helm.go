@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/flant/addon-operator/pkg/helm/post_renderer"
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
@@ -16,6 +18,7 @@ import (
 	"helm.sh/helm/v3/pkg/storage/driver"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
@@ -163,7 +166,10 @@ func (r *Release) clearHistory(ctx context.Context) (remaining int, err error) {
 			continue
 		}
 		r.Logger.Warn("Deleting a revision that is corrupt or was interrupted", slog.String("secret", revision.secret.Name))
-		if err := r.Guard.Client.Delete(ctx, object.V1("", "Secret", r.Guard.Namespace, revision.secret.Name), revision.secret.UID, false); err != nil {
+		secret := object.V1("", "Secret", r.Guard.Namespace, revision.secret.Name).Object()
+		same := func(live metav1.Object) bool { return live.GetUID() == revision.secret.UID }
+		deletion := change.Write{Action: change.Delete, Object: secret, Ours: same}
+		if err := r.Writes.Sync(ctx, "history", deletion).Err(); err != nil {
 			return 0, err
 		}
 	}

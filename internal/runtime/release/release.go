@@ -17,10 +17,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
+	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
 	"github.com/nodemanager/node-manager/internal/kube/loop"
 	"github.com/nodemanager/node-manager/internal/kube/settings"
-	"github.com/nodemanager/node-manager/internal/kube/write"
 )
 
 // Options are what a release is kept with.
@@ -29,7 +29,7 @@ type Options struct {
 	Guard    guard.Guard
 	Refusals *guard.Refusals
 	History  *History
-	Writes   *write.Executor
+	Writes   *apply.Applier
 	Logger   apiserver.Logger
 	// Settings returns those in force.
 	Settings func() *settings.Stored
@@ -42,7 +42,7 @@ type Options struct {
 // Release is the module's release in one namespace.
 type Release struct {
 	Options
-	loop.Loop
+	*loop.Loop
 	monitor monitor
 
 	// turn is held by Helm or by a round of repairs, never by both.

@@ -12,8 +12,8 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/kube/apply"
 	"github.com/nodemanager/node-manager/internal/kube/guard"
-	"github.com/nodemanager/node-manager/internal/kube/write"
 )
 
 // Stock is the release in another addon-operator, whose own Helm deletes whatever leaves the chart
@@ -21,7 +21,7 @@ import (
 type Stock struct {
 	Guard   guard.Guard
 	History *History
-	Writes  *write.Executor
+	Writes  *apply.Applier
 }
 
 // Prepare is run before Helm. An error must hold Helm back.

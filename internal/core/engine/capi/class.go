@@ -76,7 +76,7 @@ func misfits[Object any](obj *unstructured.Unstructured) []object.Misfit {
 	// A reader declares only the parts of these that it uses.
 	return slices.DeleteFunc(all, func(m object.Misfit) bool {
 		return m.Unknown() && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata", "status"},
-			func(partial string) bool { return Within(m.Path, partial) })
+			func(partial string) bool { return object.Within(m.Path, partial) })
 	})
 }
 

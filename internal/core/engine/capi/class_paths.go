@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // move is a field of a ClusterClass or a Cluster that the two versions spell differently. A
@@ -92,7 +94,7 @@ func (p ClassPaths) Written(modelPath string) string {
 	return keepingIndexes(modelPath, func(path string) []string {
 		var longest move
 		for _, m := range v1beta1Moves {
-			if Within(path, m.model) && len(m.model) > len(longest.model) {
+			if object.Within(path, m.model) && len(m.model) > len(longest.model) {
 				longest = m
 			}
 		}
@@ -138,7 +140,7 @@ func (p ClassPaths) placesOf(field, owner, parent string) []string {
 	var places []string
 	for _, m := range v1beta1Moves {
 		here, there := p.sides(m)
-		if owners.FindString(here) != owner || !Within(here, parent) {
+		if owners.FindString(here) != owner || !object.Within(here, parent) {
 			continue
 		}
 		if slices.Contains(strings.Split(there[len(owner):], "."), field) || strings.HasSuffix(here, "."+field) {
@@ -151,14 +153,8 @@ func (p ClassPaths) placesOf(field, owner, parent string) []string {
 // nearest leaves out the places that lie within another.
 func nearest(places []string) []string {
 	return slices.DeleteFunc(slices.Clone(places), func(place string) bool {
-		return slices.ContainsFunc(places, func(other string) bool { return other != place && Within(place, other) })
+		return slices.ContainsFunc(places, func(other string) bool { return other != place && object.Within(place, other) })
 	})
-}
-
-// Within reports whether path is parent, or lies below it.
-func Within(path, parent string) bool {
-	rest, ok := strings.CutPrefix(path, parent)
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 var index = regexp.MustCompile(`\[\d+\]`)

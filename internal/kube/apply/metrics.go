@@ -1,4 +1,4 @@
-package write
+package apply
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,26 +13,26 @@ var (
 )
 
 // Describe implements prometheus.Collector.
-func (e *Executor) Describe(to chan<- *prometheus.Desc) {
+func (a *Applier) Describe(to chan<- *prometheus.Desc) {
 	to <- failing
 	to <- failures
 }
 
 // Collect implements prometheus.Collector.
-func (e *Executor) Collect(to chan<- prometheus.Metric) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+func (a *Applier) Collect(to chan<- prometheus.Metric) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	// Two owners may ask for the same write, and a series must not repeat.
 	seen := map[[2]string]bool{}
-	for _, attempts := range e.attempts {
-		for ref, a := range attempts {
-			if labels := [2]string{string(a.Action), ref.String()}; a.err != nil && !seen[labels] {
+	for _, attempts := range a.attempts {
+		for ref, last := range attempts {
+			if labels := [2]string{string(last.Action), ref.String()}; last.err != nil && !seen[labels] {
 				seen[labels] = true
 				to <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, 1, labels[:]...)
 			}
 		}
 	}
 	for _, action := range []change.Action{change.Apply, change.Amend, change.Create, change.Store, change.Delete} {
-		to <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(e.failures[action]), string(action))
+		to <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(a.failures[action]), string(action))
 	}
 }

@@ -1,14 +1,15 @@
-package write
+package apply
 
 import (
 	"context"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
-	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
@@ -18,14 +19,14 @@ const outdatedVersion = "1"
 
 // carryOutDecided checks the write's premises, and sends it. A conflict is no failure: it means that the
 // object has changed, and the rules decide again once the watch has delivered that change.
-func (e *Executor) carryOutDecided(ctx context.Context, w change.Write, reads *sharedReads) (wrote bool, err error) {
+func (a *Applier) carryOutDecided(ctx context.Context, w change.Write, reads *sharedReads) (wrote bool, err error) {
 	const attempts = 3
 	for range attempts {
-		live, holds, err := e.check(ctx, w, reads)
+		live, holds, err := a.check(ctx, w, reads)
 		if !holds {
 			return false, err
 		}
-		err = e.send(ctx, w, live)
+		err = a.send(ctx, w, live)
 		if !apierrors.IsConflict(err) {
 			return err == nil, err
 		}
@@ -49,8 +50,8 @@ func (s *sharedReads) get(ctx context.Context, ref object.VersionedRef) (*unstru
 }
 
 // check returns the object itself, if a premise is about it.
-func (e *Executor) check(ctx context.Context, w change.Write, reads *sharedReads) (itself *unstructured.Unstructured, holds bool, err error) {
-	get := e.client.Get
+func (a *Applier) check(ctx context.Context, w change.Write, reads *sharedReads) (itself *unstructured.Unstructured, holds bool, err error) {
+	get := a.client.Get
 	if w.Action == change.Create {
 		get = reads.get
 	}
@@ -66,14 +67,14 @@ func (e *Executor) check(ctx context.Context, w change.Write, reads *sharedReads
 	return itself, true, nil
 }
 
-func (e *Executor) send(ctx context.Context, w change.Write, live *unstructured.Unstructured) (err error) {
+func (a *Applier) send(ctx context.Context, w change.Write, live *unstructured.Unstructured) (err error) {
 	if trial := w.Decided.Trial; trial != nil {
-		if _, err := e.client.TryApply(ctx, trial, module.Name); err != nil {
+		if err := a.Try(ctx, trial); err != nil {
 			return err
 		}
 	}
 	if w.Action == change.Apply {
-		if live, err = e.handOverReplicas(ctx, live); err != nil {
+		if live, err = a.handOverReplicas(ctx, live); err != nil {
 			return err
 		}
 	}
@@ -81,30 +82,30 @@ func (e *Executor) send(ctx context.Context, w change.Write, live *unstructured.
 	obj.SetResourceVersion(versionOf(live))
 	switch {
 	case w.Action == change.Delete:
-		err = e.client.Delete(ctx, w.Ref(), obj.GetUID(), false)
+		err = a.remove(ctx, w.Ref(), obj.GetUID())
 	case w.Action == change.Create:
 		obj.SetResourceVersion(outdatedVersion)
-		if obj, err = e.client.Apply(ctx, obj, module.Name); err == nil && w.Decided.Initial != nil && !(change.Write{Object: w.Decided.Initial}).HeldBy(obj) {
+		if obj, err = a.apply(ctx, obj, metav1.ApplyOptions{}); err == nil && w.Decided.Initial != nil && !(change.Write{Object: w.Decided.Initial}).HeldBy(obj) {
 			initial := w.Decided.Initial.DeepCopy()
 			initial.SetResourceVersion(obj.GetResourceVersion())
-			_, _ = e.client.Merge(ctx, initial, module.Name)
+			_, _ = a.merge(ctx, initial)
 		}
 	case w.Action == change.Apply:
-		_, err = e.client.Apply(ctx, obj, module.Name)
+		_, err = a.apply(ctx, obj, metav1.ApplyOptions{})
 	case w.Decided.Status:
-		if _, err = e.client.Merge(ctx, obj, module.Name, "status"); apierrors.IsNotFound(err) {
+		if _, err = a.merge(ctx, obj, "status"); apierrors.IsNotFound(err) {
 			return nil
 		}
 	default:
-		_, err = e.client.Merge(ctx, obj, module.Name)
+		_, err = a.merge(ctx, obj)
 	}
 	return err
 }
 
 // handOverReplicas gives a count that we have applied a second owner. Our applies leave the count out,
 // and the API server removes a field that its only owner leaves out, which would empty an MCM pool.
-func (e *Executor) handOverReplicas(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if live == nil || !object.Applied(live, module.Name, "replicas") {
+func (a *Applier) handOverReplicas(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if live == nil || !object.Applied(live, a.manager, "replicas") {
 		return live, nil
 	}
 	count := object.VersionedRefOf(live).Object()
@@ -112,5 +113,5 @@ func (e *Executor) handOverReplicas(ctx context.Context, live *unstructured.Unst
 	count.SetResourceVersion(live.GetResourceVersion())
 	replicas, _, _ := unstructured.NestedInt64(live.Object, "spec", "replicas")
 	count.Object["spec"] = map[string]any{"replicas": replicas}
-	return e.client.Apply(ctx, count, module.Name+"-replicas")
+	return a.apply(ctx, count, metav1.ApplyOptions{FieldManager: a.manager + "-replicas"})
 }
