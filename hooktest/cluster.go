@@ -82,7 +82,8 @@ func New(t T, options ...Option) *Cluster {
 // Restart makes the operator forget its values and metrics, as a new process would.
 func (c *Cluster) Restart() *Cluster {
 	c.t.Helper()
-	c.metrics = metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(), metricsstorage.WithLogger(log.NewNop()))
+	c.metrics = metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(),
+		metricsstorage.WithLogger(log.NewNop()))
 	c.options.Metrics = c.metrics
 	var err error
 	c.engine, err = offline.New(c.options)

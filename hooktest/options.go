@@ -60,7 +60,8 @@ func WithInternalValue(key, schema string) Option {
 			if err := yaml.Unmarshal(data, &whole); err != nil {
 				return nil, err
 			}
-			if err := unstructured.SetNestedField(whole, property, "properties", "internal", "properties", key); err != nil {
+			if err := unstructured.SetNestedField(whole, property, "properties", "internal", "properties",
+				key); err != nil {
 				return nil, err
 			}
 			return yaml.Marshal(whole)

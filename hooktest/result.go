@@ -56,7 +56,9 @@ func newResult(c *Cluster, outcome offline.Result) Result {
 	must(c.t, err)
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
-			series := Series{Labels: map[string]string{}, Value: metric.GetGauge().GetValue() + metric.GetCounter().GetValue()}
+			series := Series{
+				Labels: map[string]string{}, Value: metric.GetGauge().GetValue() + metric.GetCounter().GetValue(),
+			}
 			for _, label := range metric.GetLabel() {
 				series.Labels[label.GetName()] = label.GetValue()
 			}

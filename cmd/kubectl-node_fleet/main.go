@@ -20,7 +20,8 @@ func main() {
 		Use:         "kubectl-node_fleet",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: name},
 		Short:       "Show a machine fleet's health, and check changes to it",
-		Long:        name + " has those commands of node-manager that only read. It needs no operator.\n\n" + command.ExitCodes,
+		Long: name + " has those commands of node-manager that only read. It needs no operator.\n\n" +
+			command.ExitCodes,
 		// kubectl does not complete a plugin through these scripts.
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}

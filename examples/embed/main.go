@@ -30,7 +30,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	operator := addonoperator.NewAddonOperator(ctx, nil, nil)
-	operator.SetupKubeConfigManager(configmap.New(operator.KubeClient(), app.Namespace, app.ConfigMapName, log.Default()))
+	operator.SetupKubeConfigManager(configmap.New(operator.KubeClient(), app.Namespace, app.ConfigMapName,
+		log.Default()))
 	flags.FatalIfError(operator.Setup(), "setup")
 	flags.FatalIfError(operator.Start(ctx), "start")
 	operator.StartAPIServer() // last: Start adds routes, and the router has no lock

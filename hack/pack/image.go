@@ -26,7 +26,8 @@ func writeOperatorImage(program, arch, tag, file string) error {
 		return err
 	}
 	return writeImage(file, tag, arch, files{"node-manager": {Data: data, Mode: 0o755}}, v1.Config{
-		User: "65532:65532", Entrypoint: []string{"/node-manager"}, Cmd: []string{"start"}, ExposedPorts: map[string]struct{}{"9650/tcp": {}},
+		User: "65532:65532", Entrypoint: []string{"/node-manager"}, Cmd: []string{"start"},
+		ExposedPorts: map[string]struct{}{"9650/tcp": {}},
 	})
 }
 
@@ -35,7 +36,9 @@ func writeImage(file, tag, arch string, content files, config v1.Config) error {
 	if err != nil {
 		return err
 	}
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: arch, Config: config, RootFS: v1.RootFS{Type: "layers"}})
+	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: arch, Config: config, RootFS: v1.RootFS{Type: "layers"},
+	})
 	if err != nil {
 		return err
 	}
@@ -62,7 +65,8 @@ func layerOf(content files) (v1.Layer, error) {
 			return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: path + "/", Mode: 0o755})
 		}
 		file := content[path]
-		if err := archive.WriteHeader(&tar.Header{Name: path, Mode: int64(file.Mode | 0o644), Size: int64(len(file.Data))}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{Name: path, Mode: int64(file.Mode | 0o644),
+			Size: int64(len(file.Data))}); err != nil {
 			return err
 		}
 		_, err = archive.Write(file.Data)
@@ -74,5 +78,7 @@ func layerOf(content files) (v1.Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(packed.Bytes())), nil }, tarball.WithCompressedCaching)
+	return tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(packed.Bytes())), nil
+	}, tarball.WithCompressedCaching)
 }

@@ -88,7 +88,8 @@ func writeModule(hook, dir string) error {
 	release := files{"version.json": module["version.json"], "module.yaml": module["module.yaml"]}
 	return errors.Join(
 		writeImage(filepath.Join(images, "bundle.tar"), batch.Name+":v"+version, "amd64", module, v1.Config{}),
-		writeImage(filepath.Join(images, "release.tar"), batch.Name+"/release:v"+version, "amd64", release, v1.Config{}),
+		writeImage(filepath.Join(images, "release.tar"), batch.Name+"/release:v"+version, "amd64", release,
+			v1.Config{}),
 	)
 }
 

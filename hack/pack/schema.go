@@ -16,7 +16,9 @@ func (s schema) below(property string) schema {
 }
 
 func (s schema) keep(properties ...string) {
-	maps.DeleteFunc(s["properties"].(map[string]any), func(name string, _ any) bool { return !slices.Contains(properties, name) })
+	maps.DeleteFunc(s["properties"].(map[string]any), func(name string, _ any) bool {
+		return !slices.Contains(properties, name)
+	})
 }
 
 func settingsSchema() ([]byte, error) {
@@ -30,7 +32,8 @@ func settingsSchema() ([]byte, error) {
 	settings.below("monitoring").keep("runbookURL")
 	settings.below("machineNamespace")["description"] = "Where NodeGroups' pools live."
 	settings.below("monitoring")["description"] = "The alerts."
-	settings.below("fleet").below("detail")["description"] = "Summary leaves the list of pools out of the values. Metrics still cover each one."
+	settings.below("fleet").below("detail")["description"] = "Summary leaves the list of pools out of the values. " +
+		"Metrics still cover each one."
 	// Deckhouse runs Cluster API itself, beside the pools.
 	settings.below("capiController").below("namespace")["default"] = settings.below("machineNamespace")["default"]
 	return yaml.Marshal(settings)
@@ -41,7 +44,10 @@ func valuesSchema() ([]byte, error) {
 	if err := readYAML("openapi/values.yaml", &values); err != nil {
 		return nil, err
 	}
-	values.below("internal").keep("machineControllerManagerEnabled", "capiControllerManagerEnabled", "unavailableKinds", "missingEvidence", "fleet", "clusterClassTotals", "clusterClasses")
-	values["properties"].(map[string]any)["registry"] = schema{"description": "What Deckhouse puts here.", "type": "object", "additionalProperties": true}
+	values.below("internal").keep("machineControllerManagerEnabled", "capiControllerManagerEnabled", "unavailableKinds",
+		"missingEvidence", "fleet", "clusterClassTotals", "clusterClasses")
+	values["properties"].(map[string]any)["registry"] = schema{
+		"description": "What Deckhouse puts here.", "type": "object", "additionalProperties": true,
+	}
 	return yaml.Marshal(values)
 }

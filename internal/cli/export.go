@@ -27,7 +27,8 @@ DIR/values.yaml. An addon-operator build that imports package hooks can load DIR
 			return err
 		}
 		if len(p.Hooks) > 0 {
-			command.Warn(cmd, "this program's own hooks run only under its command start; an export has no place for them")
+			command.Warn(cmd,
+				"this program's own hooks run only under its command start; an export has no place for them")
 		}
 		others, err := chart.Export(args[0], templates)
 		if err != nil {

@@ -33,7 +33,8 @@ The image, the templates and the other values stay only with --reuse-values.`,
 	target, readOptions := command.TargetFlags(cmd), p.installFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the manifests; needs no cluster, unless with --reuse-values")
 	diff := cmd.Flags().Bool("diff", false, "print what would change in the cluster, and exit 1 if anything would")
-	printValues := cmd.Flags().Bool("print-values", false, "print the chart's values for Helm, with the rights for your templates, and install nothing")
+	printValues := cmd.Flags().Bool("print-values", false,
+		"print the chart's values for Helm, with the rights for your templates, and install nothing")
 	cmd.MarkFlagsMutuallyExclusive("diff", "dry-run")
 	cmd.MarkFlagsMutuallyExclusive("diff", "print-values")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -65,11 +66,15 @@ The image, the templates and the other values stay only with --reuse-values.`,
 
 // installFlags adds those that say what is installed. A flag overrides a file of values.
 func (p Program) installFlags(cmd *cobra.Command) func() (install.Options, error) {
-	namespace, readSettings, readTemplates := command.NamespaceFlag(cmd), command.SettingsFlags(cmd), givenTemplatesFlag(cmd)
+	namespace, readSettings, readTemplates := command.NamespaceFlag(cmd), command.SettingsFlags(cmd),
+		givenTemplatesFlag(cmd)
 	image := cmd.Flags().String("image", "", "the operator's image; required, unless the values have it")
-	paths := cmd.Flags().StringArray("values", nil, "YAML file of the chart's values, such as tolerations and resources (repeatable)")
-	reuse := cmd.Flags().Bool("reuse-values", false, "keep the installed image, templates and values, except those that you give")
-	crd := cmd.Flags().Bool("with-nodegroup-crd", false, "add a small NodeGroup CRD, or upgrade it; any other is left as it is")
+	paths := cmd.Flags().StringArray("values", nil,
+		"YAML file of the chart's values, such as tolerations and resources (repeatable)")
+	reuse := cmd.Flags().Bool("reuse-values", false,
+		"keep the installed image, templates and values, except those that you give")
+	crd := cmd.Flags().Bool("with-nodegroup-crd", false,
+		"add a small NodeGroup CRD, or upgrade it; any other is left as it is")
 	return func() (install.Options, error) {
 		files, filesErr := input.ReadFiles(*paths, cmd.InOrStdin())
 		values, valuesErr := install.ReadValues(files)
@@ -79,7 +84,8 @@ func (p Program) installFlags(cmd *cobra.Command) func() (install.Options, error
 			return install.Options{}, err
 		}
 		maps.Copy(values.Templates, templates)
-		values.Image, values.Settings, values.NodeGroupCRD = cmp.Or(*image, values.Image), append(values.Settings, layers...), *crd
+		values.Image, values.Settings, values.NodeGroupCRD = cmp.Or(*image, values.Image),
+			append(values.Settings, layers...), *crd
 		if values.Image == "" && !*reuse || strings.ContainsAny(values.Image, " \t\r\n") {
 			return install.Options{}, install.ErrNoImage
 		}
@@ -98,8 +104,9 @@ func printInstall(cmd *cobra.Command, plan *install.Plan) error {
 		return err
 	}
 	if plan.AddsCRD() {
-		command.Warn(cmd, "applying this output replaces any CRD nodegroups.deckhouse.io that the cluster has, such as Deckhouse's; "+
-			"it is marked so that Flux only creates it, but kubectl and Argo CD know no such mark")
+		command.Warn(cmd,
+			"applying this output replaces any CRD nodegroups.deckhouse.io that the cluster has, such as Deckhouse's; "+
+				"it is marked so that Flux only creates it, but kubectl and Argo CD know no such mark")
 	}
 	return command.PrintManifests(cmd, objects)
 }

@@ -11,7 +11,8 @@ func (p Program) newRender() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print the chart, rendered with the derived values",
-		Long:  "Runs the hooks on files, or read-only on the current cluster, and prints in apply order the\nmanifests that the operator would apply. With provisioning on, the NodeGroups' pools follow.",
+		Long: "Runs the hooks on files, or read-only on the current cluster, and prints in apply order " +
+			"the\nmanifests that the operator would apply. With provisioning on, the NodeGroups' pools follow.",
 		Example: `  node-manager render -f fleet.yaml
   node-manager render -f fleet/ --settings settings.yaml --templates my-templates/`,
 		Args: cobra.NoArgs,

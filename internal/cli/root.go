@@ -38,7 +38,8 @@ It reads NodeGroups, and the objects of Cluster API and of Gardener's machine-co
   node-manager render -f fleet.yaml
   node-manager start`,
 	}
-	root.AddCommand(p.newValues(), p.newRender(), status.NewCommand(), lint.NewCommand(), plan.NewCommand(), p.newStart(), p.newInstall(), newUninstall(), p.newExport(), command.NewVersion())
+	root.AddCommand(p.newValues(), p.newRender(), status.NewCommand(), lint.NewCommand(), plan.NewCommand(),
+		p.newStart(), p.newInstall(), newUninstall(), p.newExport(), command.NewVersion())
 	return root
 }
 

@@ -29,9 +29,11 @@ It serves /healthz, /readyz, /metrics and /metrics/hooks.`,
 	var options operator.Options
 	target, readTemplates, namespace := command.TargetFlags(cmd), p.templatesFlag(cmd), command.NamespaceFlag(cmd)
 	cmd.Flags().StringVar(&options.Listen, "listen", defaultListen(), "HOST:PORT for probes and metrics")
-	cmd.Flags().BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding Lease node-manager, and exit on losing it")
+	cmd.Flags().BoolVar(&options.LeaderElect, "leader-elect", false,
+		"work only while holding Lease node-manager, and exit on losing it")
 	// Well above the runtime's longest pause between retries, which is 32 seconds.
-	cmd.Flags().DurationVar(&options.StallTimeout, "stall-timeout", 3*time.Minute, "how long a queue may start no task before /healthz fails")
+	cmd.Flags().DurationVar(&options.StallTimeout, "stall-timeout", 3*time.Minute,
+		"how long a queue may start no task before /healthz fails")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		options.Target, options.Namespace = *target, *namespace
 		if options.Templates, err = readTemplates(); err != nil {
@@ -50,7 +52,8 @@ It serves /healthz, /readyz, /metrics and /metrics/hooks.`,
 // defaultListen is loopback, except in a pod, whose probes come from outside.
 func defaultListen() string {
 	host := "127.0.0.1"
-	if _, err := os.Stat("/var/run/secrets/kubernetes.io/serviceaccount/token"); err == nil && os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+	if _, err := os.Stat("/var/run/secrets/kubernetes.io/serviceaccount/token"); err == nil &&
+		os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
 		host = ""
 	}
 	return net.JoinHostPort(host, strconv.Itoa(operator.Port))

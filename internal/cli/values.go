@@ -17,7 +17,8 @@ func (p Program) newValues() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "values",
 		Short: "Print the values that the hooks derive",
-		Long:  "Runs the hooks on files, or read-only on the current cluster, and prints the settings and\nthe derived values under nodeManager, as the chart's templates see them.",
+		Long: "Runs the hooks on files, or read-only on the current cluster, " +
+			"and prints the settings and\nthe derived values under nodeManager, as the chart's templates see them.",
 		Example: `  node-manager values -f fleet.yaml
   node-manager values --set machineNamespace=machines -o json`,
 		Args: cobra.NoArgs,

@@ -21,8 +21,10 @@ import (
 func AboutMachines(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
 	return slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool {
 		kind := obj.GroupVersionKind().GroupKind()
-		ofProvider := slices.ContainsFunc([]string{"infrastructure.", "bootstrap.", "controlplane."}, func(role string) bool { return strings.HasPrefix(kind.Group, role) })
-		return kind != kinds.NodeGroup.GroupKind() && kind.Group != kinds.MCM && kind.Group != kinds.CAPI && !ofProvider && !strings.HasSuffix(kind.Kind, "Template")
+		ofProvider := slices.ContainsFunc([]string{"infrastructure.", "bootstrap.", "controlplane."},
+			func(role string) bool { return strings.HasPrefix(kind.Group, role) })
+		return kind != kinds.NodeGroup.GroupKind() && kind.Group != kinds.MCM && kind.Group != kinds.CAPI &&
+			!ofProvider && !strings.HasSuffix(kind.Kind, "Template")
 	})
 }
 
@@ -45,7 +47,9 @@ func RefsOf(objects []*unstructured.Unstructured) (refs []object.VersionedRef) {
 }
 
 // Fetch reads the objects that exist, and says of each one that may exist why it was not read.
-func Fetch(ctx context.Context, client *apiserver.Client, refs []object.VersionedRef) (found []*unstructured.Unstructured, unread map[object.Ref]error) {
+func Fetch(
+	ctx context.Context, client *apiserver.Client, refs []object.VersionedRef,
+) (found []*unstructured.Unstructured, unread map[object.Ref]error) {
 	unread = map[object.Ref]error{}
 	var mu sync.Mutex
 	var group errgroup.Group
@@ -72,7 +76,9 @@ func Fetch(ctx context.Context, client *apiserver.Client, refs []object.Versione
 }
 
 // CRDsOf returns the objects' CRDs, for their defaults, if they may be read.
-func CRDsOf(ctx context.Context, client *apiserver.Client, objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+func CRDsOf(
+	ctx context.Context, client *apiserver.Client, objects []*unstructured.Unstructured,
+) []*unstructured.Unstructured {
 	used := map[schema.GroupKind]bool{}
 	for _, obj := range objects {
 		used[obj.GroupVersionKind().GroupKind()] = true

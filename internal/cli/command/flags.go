@@ -38,7 +38,8 @@ func OutputFlag(cmd *cobra.Command, formats ...string) *string {
 		}
 		return nil
 	}}, "output", "o", "output format: "+choices)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output",
+		cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
 	return &format
 }
 

@@ -39,10 +39,12 @@ func SourceFlags(cmd *cobra.Command) *Source {
 	s := &Source{
 		Installation: ptr.To(module.Name),
 		cmd:          cmd,
-		paths:        cmd.Flags().StringArrayP("filename", "f", nil, "file, folder, or - for standard input (repeatable); without it, the current cluster is read"),
-		folders:      cmd.Flags().StringArrayP("kustomize", "k", nil, "folder with a kustomization to build (repeatable); nothing is fetched"),
-		target:       TargetFlags(cmd),
-		layers:       SettingsFlags(cmd),
+		paths: cmd.Flags().StringArrayP("filename", "f", nil,
+			"file, folder, or - for standard input (repeatable); without it, the current cluster is read"),
+		folders: cmd.Flags().StringArrayP("kustomize", "k", nil,
+			"folder with a kustomization to build (repeatable); nothing is fetched"),
+		target: TargetFlags(cmd),
+		layers: SettingsFlags(cmd),
 	}
 	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
 	cobra.CheckErr(cmd.MarkFlagDirname("kustomize"))
@@ -54,7 +56,8 @@ func (s *Source) Live() bool { return len(*s.paths)+len(*s.folders) == 0 }
 
 // WithInstallationFlag adds the flag for a command that has no --namespace of the operator.
 func (s *Source) WithInstallationFlag() *Source {
-	s.Installation = namespaceFlag(s.cmd, "operator-namespace", "namespace of the operator, whose stored settings are used on a live cluster")
+	s.Installation = namespaceFlag(s.cmd, "operator-namespace",
+		"namespace of the operator, whose stored settings are used on a live cluster")
 	return s
 }
 
@@ -98,7 +101,8 @@ func (s *Source) Settings() (settings.Values, error) {
 func (s *Source) connect(ctx context.Context) error {
 	config, err := s.target.Config()
 	if err != nil {
-		return fmt.Errorf("%w, or read files with %s", err, map[bool]string{false: "-f", true: "--against"}[s.BesideCluster])
+		return fmt.Errorf("%w, or read files with %s", err,
+			map[bool]string{false: "-f", true: "--against"}[s.BesideCluster])
 	}
 	client, err := apiserver.Connect(ctx, config)
 	if err == nil {
@@ -131,7 +135,8 @@ func (s *Source) Load(ctx context.Context, query apiserver.Query) (Loaded, error
 	if err != nil {
 		return Loaded{}, err
 	}
-	return Loaded{State: apiserver.State{Facts: facts.Of(set.Objects, query.Feeds), Objects: set.Objects}, Input: set}, nil
+	return Loaded{State: apiserver.State{Facts: facts.Of(set.Objects, query.Feeds), Objects: set.Objects}, Input: set},
+		nil
 }
 
 // loadLean keeps of files no more than it would of a cluster.
@@ -141,23 +146,26 @@ func (s *Source) loadLean(query apiserver.Query) (Loaded, error) {
 	feedOf := func(ref object.Ref) int {
 		return slices.IndexFunc(query.Feeds, func(feed facts.Feed) bool { return feed.Holds(ref) })
 	}
-	set, err := input.ReadCutting(*s.paths, *s.folders, s.cmd.InOrStdin(), func(obj *unstructured.Unstructured) *unstructured.Unstructured {
-		ref, kept := object.RefOf(obj), obj
-		if !query.Whole(ref) {
-			kept = input.Stub(obj)
-		}
-		if i := feedOf(ref); i >= 0 {
-			read[kept], state.Labels[ref] = query.Feeds[i].Read(obj), obj.GetLabels()
-		}
-		return kept
-	})
+	set, err := input.ReadCutting(*s.paths, *s.folders, s.cmd.InOrStdin(),
+		func(obj *unstructured.Unstructured) *unstructured.Unstructured {
+			ref, kept := object.RefOf(obj), obj
+			if !query.Whole(ref) {
+				kept = input.Stub(obj)
+			}
+			if i := feedOf(ref); i >= 0 {
+				read[kept], state.Labels[ref] = query.Feeds[i].Read(obj), obj.GetLabels()
+			}
+			return kept
+		})
 	if err != nil {
 		return Loaded{}, err
 	}
 	for _, obj := range set.Objects {
 		if fact := read[obj]; fact != nil {
 			feed := query.Feeds[feedOf(object.RefOf(obj))]
-			state.Facts[feed] = facts.Listing{Status: state.Facts[feed].Status, Items: append(state.Facts[feed].Items, fact)}
+			state.Facts[feed] = facts.Listing{
+				Status: state.Facts[feed].Status, Items: append(state.Facts[feed].Items, fact),
+			}
 		}
 		if query.Whole(object.RefOf(obj)) {
 			state.Objects = append(state.Objects, obj)

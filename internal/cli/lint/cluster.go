@@ -29,7 +29,8 @@ func (l *lintCommand) lookBeside(ctx context.Context, input *lint.Input) (first 
 	}
 	for pending := slices.Clone(input.Objects); len(pending) > 0; pending = pending[1:] {
 		kind := pending[0].GroupVersionKind().GroupKind()
-		used[kind], used[schema.GroupKind{Group: kind.Group, Kind: strings.TrimSuffix(kind.Kind, "Template")}] = true, true
+		used[kind], used[schema.GroupKind{Group: kind.Group, Kind: strings.TrimSuffix(kind.Kind, "Template")}] = true,
+			true
 		for _, reference := range lint.References(pending[0], input.MachineNamespace) {
 			if known[reference.Ref] || object.Placeholder.MatchString(reference.String()) {
 				continue

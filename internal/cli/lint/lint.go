@@ -39,9 +39,14 @@ what the files refer to. Exits 1 on an error, or with --strict on a warning.`,
   node-manager lint -f clusterclass.yaml --show-patched`,
 		Args: cobra.NoArgs,
 	}
-	l := &lintCommand{cmd: cmd, from: command.SourceFlags(cmd).WithInstallationFlag(), format: command.OutputFlag(cmd, "table", "json", "github")}
-	cmd.Flags().BoolVar(&l.strict, "strict", false, "exit 1 on a warning, on an object that is skipped, or if there is nothing to check")
-	cmd.Flags().BoolVar(&l.showPatched, "show-patched", false, "print the patched templates, and the findings to standard error")
+	l := &lintCommand{
+		cmd: cmd, from: command.SourceFlags(cmd).WithInstallationFlag(),
+		format: command.OutputFlag(cmd, "table", "json", "github"),
+	}
+	cmd.Flags().BoolVar(&l.strict, "strict", false,
+		"exit 1 on a warning, on an object that is skipped, or if there is nothing to check")
+	cmd.Flags().BoolVar(&l.showPatched, "show-patched", false,
+		"print the patched templates, and the findings to standard error")
 	cmd.RunE = func(*cobra.Command, []string) error { return l.run(cmd.Context()) }
 	return cmd
 }
@@ -75,7 +80,10 @@ func (l *lintCommand) run(ctx context.Context) error {
 			command.Warn(l.cmd, "not checked: "+err.Error())
 		}
 	}
-	input := lint.Input{Objects: slices.Concat(loaded.Input.Shadowed, loaded.Objects), Files: loaded.Input.Files, MachineNamespace: machineNamespace}
+	input := lint.Input{
+		Objects: slices.Concat(loaded.Input.Shadowed, loaded.Objects), Files: loaded.Input.Files,
+		MachineNamespace: machineNamespace,
+	}
 	if beside {
 		if err := l.lookBeside(ctx, &input); err != nil {
 			command.Warn(l.cmd, fmt.Sprintf("not all is checked against the cluster: %v", err))
@@ -92,13 +100,15 @@ func (l *lintCommand) run(ctx context.Context) error {
 	if l.strict && result.Checked() == 0 {
 		return command.Findings("--strict fails when there is nothing to check")
 	}
-	if l.strict && len(loaded.Input.Skipped) > 0 || slices.ContainsFunc(result.Findings, func(f lint.Finding) bool { return l.strict || f.Severity == lint.Error }) {
+	if l.strict && len(loaded.Input.Skipped) > 0 || slices.ContainsFunc(result.Findings,
+		func(f lint.Finding) bool { return l.strict || f.Severity == lint.Error }) {
 		return command.Findings("")
 	}
 	return nil
 }
 
-// machineNamespace is the one setting that bears on a finding. Files are linted although the cluster beside them does not answer.
+// machineNamespace is the one setting that bears on a finding. Files are linted although the cluster
+// beside them does not answer.
 func (l *lintCommand) machineNamespace(besideCluster bool) (string, error) {
 	l.from.BesideCluster = besideCluster
 	values, err := l.from.Settings()

@@ -69,7 +69,8 @@ func annotations(found []lint.Finding) string {
 		if f.Line > 0 && f.File != input.Stdin {
 			place = fmt.Sprintf("file=%s,line=%d,", property.Replace(text.Line(f.File)), f.Line)
 		}
-		fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", f.Severity, place, f.Rule, data.Replace(text.Line(where(f)+": "+f.Message)))
+		fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", f.Severity, place, f.Rule,
+			data.Replace(text.Line(where(f)+": "+f.Message)))
 	}
 	return out.String()
 }
@@ -99,7 +100,8 @@ func summary(result lint.Result) string {
 		n                int
 		singular, plural string
 	}{
-		{result.Classes, "ClusterClass", "ClusterClasses"}, {result.Clusters, "Cluster", "Clusters"}, {result.ControlPlanes, "control plane", "control planes"},
+		{result.Classes, "ClusterClass", "ClusterClasses"}, {result.Clusters, "Cluster", "Clusters"},
+		{result.ControlPlanes, "control plane", "control planes"},
 		{result.Pools, "pool", "pools"},
 		{result.Groups, "NodeGroup", "NodeGroups"}, {result.Templates, "template", "templates"},
 	} {
@@ -117,5 +119,6 @@ func summary(result lint.Result) string {
 	if len(count) == 0 {
 		return "Checked " + strings.Join(checked, ", ") + ": no findings."
 	}
-	return fmt.Sprintf("Checked %s: %s, %s.", strings.Join(checked, ", "), text.Count(count[lint.Error], "error", "errors"), text.Count(count[lint.Warning], "warning", "warnings"))
+	return fmt.Sprintf("Checked %s: %s, %s.", strings.Join(checked, ", "),
+		text.Count(count[lint.Error], "error", "errors"), text.Count(count[lint.Warning], "warning", "warnings"))
 }

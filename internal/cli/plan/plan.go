@@ -47,11 +47,17 @@ control plane that changes gets one action: create, update, scale, roll, orphan,
   node-manager plan -f new/ --against old/ --prune`,
 		Args: cobra.NoArgs,
 	}
-	p := &planCommand{cmd: cmd, from: command.SourceFlags(cmd).WithInstallationFlag(), format: command.OutputFlag(cmd, "table", "json", "yaml", "markdown")}
-	cmd.Flags().Lookup("filename").Usage = "file, folder, or - for standard input, with what is to be applied (repeatable)"
-	cmd.Flags().StringArrayVar(&p.against, "against", nil, "compare with this file or folder, and not with the cluster (repeatable)")
+	p := &planCommand{
+		cmd: cmd, from: command.SourceFlags(cmd).WithInstallationFlag(),
+		format: command.OutputFlag(cmd, "table", "json", "yaml", "markdown"),
+	}
+	cmd.Flags().Lookup("filename").Usage = "file, folder, or - for standard input, " +
+		"with what is to be applied (repeatable)"
+	cmd.Flags().StringArrayVar(&p.against, "against", nil,
+		"compare with this file or folder, and not with the cluster (repeatable)")
 	cmd.Flags().BoolVar(&p.prune, "prune", false, "take what only --against has to be deleted")
-	cmd.Flags().StringSliceVar(&p.failOn, "fail-on", nil, "exit 1 on these actions, on unknown, and on files that were not read in full")
+	cmd.Flags().StringSliceVar(&p.failOn, "fail-on", nil,
+		"exit 1 on these actions, on unknown, and on files that were not read in full")
 	p.contexts = p.from.WithManyContexts()
 	cmd.Flags().Lookup("context").Usage = "kubeconfig context, as for kubectl"
 	cmd.Flags().StringVarP(&p.namespace, "namespace", "n", "", "read only this namespace of the cluster (default all)")
@@ -64,7 +70,8 @@ func (p *planCommand) checkFlags() error {
 	case p.from.Live():
 		return errors.New("plan needs the files that are to be applied: -f or -k")
 	case p.prune && len(p.against) == 0:
-		return errors.New("--prune needs --against, since a cluster does not say which of its objects came from these files")
+		return errors.New("--prune needs --against, " +
+			"since a cluster does not say which of its objects came from these files")
 	case len(*p.contexts) > 1:
 		return errors.New("--context: plan compares with one cluster; run it once for each")
 	case len(*p.contexts) == 1:
@@ -158,7 +165,8 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	query := apiserver.Query{Namespace: p.namespace, Whole: func(ref object.Ref) bool {
 		return ref.Kind != kinds.CAPIMachineSet.Name && ref.Kind != kinds.CAPIMachine.Name
 	}}
-	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet, kinds.MCMMachineSet, kinds.CAPIMachine, kinds.MCMMachine) {
+	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet,
+		kinds.MCMMachineSet, kinds.CAPIMachine, kinds.MCMMachine) {
 		query.Feeds = append(query.Feeds, facts.Feed{Kind: kind})
 	}
 	if p.namespace != "" {
@@ -171,7 +179,9 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	in.Facts, in.Objects, in.Unread = state.Facts, slices.Concat(state.Objects, counterparts), unread
 	// It tells whether Deckhouse makes the pools. Few may read it, and the operator does check.
 	if crd, _ := client.ReadCRD(ctx, kinds.NodeGroup.CRDName()); crd != nil {
-		maps.Copy(in.Facts, facts.Of([]*unstructured.Unstructured{crd}, []facts.Feed{{Kind: kinds.Definition, Name: crd.GetName()}}))
+		maps.Copy(in.Facts, facts.Of([]*unstructured.Unstructured{crd}, []facts.Feed{
+			{Kind: kinds.Definition, Name: crd.GetName()},
+		}))
 	}
 	templates, unread := command.Fetch(ctx, client, plan.Needs(*in))
 	maps.Copy(in.Unread, unread)
@@ -182,7 +192,8 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 func (p *planCommand) keepWithinNamespace(in *plan.Input) error {
 	for _, file := range in.Files {
 		if file.GetKind() == kinds.ClusterClass.Name {
-			command.Warn(p.cmd, fmt.Sprintf("with -n, Clusters in other namespaces that use ClusterClass %s are not in the plan", file.GetName()))
+			command.Warn(p.cmd, fmt.Sprintf("with -n, Clusters in other namespaces that use ClusterClass %s are not "+
+				"in the plan", file.GetName()))
 		}
 	}
 	return command.Within(in.Files, p.namespace, in.Settings.MachineNamespace)

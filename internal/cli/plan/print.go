@@ -39,7 +39,9 @@ func (p *planCommand) print(changes []plan.Change, warnings []string) error {
 }
 
 func cells(c plan.Change) []string {
-	row := []string{string(c.Action), c.Kind, path(c), cmp.Or(c.NodeGroup, c.Cluster, "-"), fmt.Sprint(c.Machines), c.Why}
+	row := []string{
+		string(c.Action), c.Kind, path(c), cmp.Or(c.NodeGroup, c.Cluster, "-"), fmt.Sprint(c.Machines), c.Why,
+	}
 	for i := range row {
 		row[i] = text.Line(row[i])
 	}

@@ -19,7 +19,8 @@ type gate struct {
 
 func (g gate) timed(item Item) bool {
 	verdict := item.Verdict
-	return g.stuckAfter > 0 && (verdict.Health == fleet.Deleting || verdict.Health == fleet.Progressing && verdict.Reason != fleet.AwaitingManualUpdate)
+	return g.stuckAfter > 0 && (verdict.Health == fleet.Deleting ||
+		verdict.Health == fleet.Progressing && verdict.Reason != fleet.AwaitingManualUpdate)
 }
 
 // stuck goes by the objects' own timestamps.
@@ -32,7 +33,8 @@ func (g gate) stuck(item Item) bool {
 func (g gate) untimed(seen snapshot) (warnings []string) {
 	for _, item := range seen.items {
 		if g.timed(item) && item.Evidence.Since.IsZero() {
-			warnings = append(warnings, fmt.Sprintf("%s is %s, and nothing tells since when, so --stuck-after passes it", item, item.Verdict.Health))
+			warnings = append(warnings, fmt.Sprintf("%s is %s, and nothing tells since when, "+
+				"so --stuck-after passes it", item, item.Verdict.Health))
 		}
 	}
 	return warnings

@@ -52,18 +52,28 @@ KIND/NAME or KIND.GROUP/NAME.`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	s := &statusCommand{cmd: cmd, from: command.SourceFlags(cmd).WithInstallationFlag(), format: command.OutputFlag(cmd, "table", "wide", "json", "yaml")}
-	cmd.Flags().StringVarP(&s.selection.Namespace, "namespace", "n", "", "read and show only this namespace (default all)")
+	s := &statusCommand{
+		cmd: cmd, from: command.SourceFlags(cmd).WithInstallationFlag(),
+		format: command.OutputFlag(cmd, "table", "wide", "json", "yaml"),
+	}
+	cmd.Flags().StringVarP(&s.selection.Namespace, "namespace", "n", "",
+		"read and show only this namespace (default all)")
 	s.contexts, s.from.Lean = s.from.WithManyContexts(), true
-	cmd.Flags().StringSliceVar(&s.selection.Clusters, "cluster", nil, "show only this Cluster API cluster and its pools, as NAME or NAMESPACE/NAME (repeatable)")
-	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "show only what has these labels; a pool also has those of its Cluster and its NodeGroup")
-	cmd.Flags().StringArrayVar(&s.expects, "expect", nil, "with --check or --wait, pass only once the cluster has what this file or folder says, and all that it touches is Healthy (repeatable)")
-	cmd.Flags().StringSliceVar(&s.failOn, "fail-on", nil, "as --check, and also exit 1 on these healths, such as Paused,Progressing")
+	cmd.Flags().StringSliceVar(&s.selection.Clusters, "cluster", nil,
+		"show only this Cluster API cluster and its pools, as NAME or NAMESPACE/NAME (repeatable)")
+	cmd.Flags().StringVarP(&s.selector, "selector", "l", "",
+		"show only what has these labels; a pool also has those of its Cluster and its NodeGroup")
+	cmd.Flags().StringArrayVar(&s.expects, "expect", nil, "with --check or --wait, "+
+		"pass only once the cluster has what this file or folder says, and all that it touches is Healthy (repeatable)")
+	cmd.Flags().StringSliceVar(&s.failOn, "fail-on", nil,
+		"as --check, and also exit 1 on these healths, such as Paused,Progressing")
 	cmd.Flags().BoolVar(&s.unhealthy, "unhealthy", false, "leave out what is Healthy")
 	cmd.Flags().BoolVar(&s.check, "check", false, "exit 1 if anything selected is Failed, Degraded or Unknown")
 	cmd.Flags().DurationVar(&s.wait, "wait", 0, "wait this long for all that is shown to be Healthy, else exit 1")
-	cmd.Flags().DurationVar(&s.settle, "settle", 0, "with --wait, how long all must stay Healthy (default 10s, or half the wait if that is less)")
-	cmd.Flags().DurationVar(&s.stuckAfter, "stuck-after", 0, "as --check, and also exit 1 if anything has been Progressing or Deleting for longer")
+	cmd.Flags().DurationVar(&s.settle, "settle", 0,
+		"with --wait, how long all must stay Healthy (default 10s, or half the wait if that is less)")
+	cmd.Flags().DurationVar(&s.stuckAfter, "stuck-after", 0,
+		"as --check, and also exit 1 if anything has been Progressing or Deleting for longer")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		s.names = args
 		return s.run()
@@ -137,7 +147,8 @@ func (s *statusCommand) readExpected() error {
 }
 
 func (s *statusCommand) fails(health fleet.Health) bool {
-	return health.Alarming() || slices.Contains(s.failOn, string(health)) || s.expected != nil && health != fleet.Healthy
+	return health.Alarming() || slices.Contains(s.failOn, string(health)) ||
+		s.expected != nil && health != fleet.Healthy
 }
 
 func (s *statusCommand) run() error {

@@ -39,13 +39,15 @@ func (v View) Describe(item Item) Description {
 		}
 		var err error
 		d.Details, err = engine.Details(obj)
-		if err != nil && !slices.ContainsFunc(d.Problems, func(problem string) bool { return strings.HasSuffix(problem, err.Error()) }) {
+		if err != nil && !slices.ContainsFunc(d.Problems,
+			func(problem string) bool { return strings.HasSuffix(problem, err.Error()) }) {
 			d.Problems = append(d.Problems, "not shown: "+err.Error())
 		}
 	}
 	d.Problems = append(d.Problems, v.missingTemplates[item.Ref]...)
 	for _, pool := range v.Pools {
-		if item.Group != nil && pool.NodeGroup == item.Ref.Name || item.Cluster != nil && pool.Cluster == item.Ref.Name && pool.Namespace == item.Ref.Namespace {
+		if item.Group != nil && pool.NodeGroup == item.Ref.Name ||
+			item.Cluster != nil && pool.Cluster == item.Ref.Name && pool.Namespace == item.Ref.Namespace {
 			d.Pools = append(d.Pools, pool)
 		}
 	}
@@ -74,7 +76,9 @@ func (d Description) Text(style Style) string {
 		p.field("Class", d.Cluster.Class)
 		p.field("Kubernetes", d.Cluster.Version)
 		counts := d.Cluster.ControlPlane
-		p.replicas("Control plane", fleet.Replicas{Desired: counts.Desired, Ready: counts.Ready, UpToDate: counts.UpToDate})
+		p.replicas("Control plane", fleet.Replicas{
+			Desired: counts.Desired, Ready: counts.Ready, UpToDate: counts.UpToDate,
+		})
 	case d.Group != nil:
 		p.field("Node type", string(d.Group.NodeType))
 		p.replicas("Replicas", d.Group.Replicas)
@@ -149,7 +153,8 @@ func (p *page) pool(pool fleet.PoolStatus) {
 	}
 	p.field("Conditions", conditions.String())
 	if done := pool.Initialization; done != nil {
-		p.field("Initialization", fmt.Sprintf("bootstrap data created: %t, infrastructure provisioned: %t", done.BootstrapDataSecretCreated, done.InfrastructureProvisioned))
+		p.field("Initialization", fmt.Sprintf("bootstrap data created: %t, infrastructure provisioned: %t",
+			done.BootstrapDataSecretCreated, done.InfrastructureProvisioned))
 	}
 	p.field("Failure reason", pool.FailureReason)
 }

@@ -29,7 +29,8 @@ func (p *page) class(c class.Class) {
 		p.row("VARIABLE", "TYPE", "REQUIRED", "CONFLICT")
 	}
 	for _, variable := range c.Variables {
-		p.row(plain(variable.Name), orDash(variable.Type), plainf("%t", variable.Required), plainf("%t", variable.Conflict))
+		p.row(plain(variable.Name), orDash(variable.Type), plainf("%t", variable.Required),
+			plainf("%t", variable.Conflict))
 	}
 	if len(c.Patches) > 0 {
 		p.row()

@@ -66,6 +66,7 @@ func (p *page) machineTable(machines []fleet.MachineStatus) {
 		p.row("MACHINE", "NODE", "STATE", "FOR", "REASON", "MESSAGE")
 	}
 	for _, m := range machines {
-		p.row(plain(m.Name), orDash(m.Node), plain(string(m.State)), orDash(age(m.Since)), orDash(m.Reason), plain(m.Message))
+		p.row(plain(m.Name), orDash(m.Node), plain(string(m.State)), orDash(age(m.Since)), orDash(m.Reason),
+			plain(m.Message))
 	}
 }

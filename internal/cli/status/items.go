@@ -26,16 +26,26 @@ type Item struct {
 func (v View) Items() []Item {
 	var items []Item
 	for i, cluster := range v.Clusters {
-		items = append(items, Item{Ref: cluster.Ref, Verdict: cluster.Verdict, Evidence: cluster.Evidence, Cluster: &v.Clusters[i], tags: &v.Clusters[i].Tags})
+		items = append(items, Item{
+			Ref: cluster.Ref, Verdict: cluster.Verdict, Evidence: cluster.Evidence, Cluster: &v.Clusters[i],
+			tags: &v.Clusters[i].Tags,
+		})
 	}
 	for i, group := range v.NodeGroups {
-		items = append(items, Item{Ref: group.Ref, Verdict: group.Verdict, Evidence: group.Evidence, Group: &v.NodeGroups[i], tags: &v.NodeGroups[i].Tags})
+		items = append(items, Item{
+			Ref: group.Ref, Verdict: group.Verdict, Evidence: group.Evidence, Group: &v.NodeGroups[i],
+			tags: &v.NodeGroups[i].Tags,
+		})
 	}
 	for i, pool := range v.Pools {
-		items = append(items, Item{Ref: pool.Ref, Verdict: pool.Verdict, Evidence: pool.Evidence, Pool: &v.Pools[i], tags: &v.Pools[i].Tags})
+		items = append(items, Item{
+			Ref: pool.Ref, Verdict: pool.Verdict, Evidence: pool.Evidence, Pool: &v.Pools[i], tags: &v.Pools[i].Tags,
+		})
 	}
 	for i, c := range v.Classes {
-		items = append(items, Item{Ref: classRef(c), Verdict: c.Verdict, Class: &v.Classes[i], tags: &v.Classes[i].Tags})
+		items = append(items, Item{
+			Ref: classRef(c), Verdict: c.Verdict, Class: &v.Classes[i], tags: &v.Classes[i].Tags,
+		})
 	}
 	return items
 }
@@ -46,10 +56,12 @@ func (v View) Named(argument string) []Item {
 	qualifier, name, qualified := strings.Cut(argument, "/")
 	named := slices.DeleteFunc(v.Items(), func(item Item) bool {
 		ref := item.Ref
-		fits := qualifier == ref.Namespace || strings.EqualFold(qualifier, ref.Kind) || strings.EqualFold(qualifier, ref.GroupKind().String())
+		fits := qualifier == ref.Namespace || strings.EqualFold(qualifier, ref.Kind) ||
+			strings.EqualFold(qualifier, ref.GroupKind().String())
 		return ref.Name != argument && (!qualified || !fits || ref.Name != name)
 	})
-	if others := slices.DeleteFunc(slices.Clone(named), func(item Item) bool { return item.Cluster != nil }); len(others) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(named),
+		func(item Item) bool { return item.Cluster != nil }); len(others) > 0 {
 		return others
 	}
 	return named

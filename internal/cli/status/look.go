@@ -134,7 +134,9 @@ func (s *statusCommand) expect(ctx context.Context, from *origin, loaded command
 		from.crds = &crds
 	}
 	counterparts, unread := command.Fetch(ctx, loaded.Client, command.RefsOf(s.expected))
-	in := plan.Input{Objects: slices.Concat(loaded.Objects, counterparts, *from.crds), Unread: unread, Live: true, Files: s.expected}
+	in := plan.Input{
+		Objects: slices.Concat(loaded.Objects, counterparts, *from.crds), Unread: unread, Live: true, Files: s.expected,
+	}
 	copies, unread := command.Fetch(ctx, loaded.Client, plan.CopiesNeeded(in))
 	maps.Copy(in.Unread, unread)
 	in.Objects = append(in.Objects, copies...)
@@ -155,7 +157,8 @@ func (s *statusCommand) unmet(looks []look) (unmet []string) {
 		for _, l := range looks {
 			lacks, has := l.expectation.Unmet[ref]
 			if exists = exists || has; lacks != "" {
-				unmet = append(unmet, fmt.Sprintf("%s%s %s: %s", inContext(l.view.context), ref.Kind, ref.Path(), lacks))
+				unmet = append(unmet,
+					fmt.Sprintf("%s%s %s: %s", inContext(l.view.context), ref.Kind, ref.Path(), lacks))
 			}
 		}
 		if !exists {

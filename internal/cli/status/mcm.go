@@ -52,7 +52,8 @@ func (m MCM) sentences(wide bool) []string {
 		sentences = append(sentences, "MCM is needed by "+text.Some(m.KeptBy)+".")
 	}
 	if len(m.MissingCRDs) > 0 {
-		sentences = append(sentences, "MCM cannot run, because its CRDs are missing: "+strings.Join(m.MissingCRDs, ", ")+".")
+		sentences = append(sentences,
+			"MCM cannot run, because its CRDs are missing: "+strings.Join(m.MissingCRDs, ", ")+".")
 	}
 	switch mode := m.settings.MCM.Mode; {
 	case mode == derive.External:

@@ -61,7 +61,9 @@ func count(n *int64) cell {
 	return cell(strconv.FormatInt(*n, 10))
 }
 
-var colours = map[fleet.Health]int{fleet.Healthy: 32, fleet.Progressing: 36, fleet.Degraded: 33, fleet.Failed: 31, fleet.Unknown: 35}
+var colours = map[fleet.Health]int{
+	fleet.Healthy: 32, fleet.Progressing: 36, fleet.Degraded: 33, fleet.Failed: 31, fleet.Unknown: 35,
+}
 
 // coloured gives every cell of a column a code of one length, the heading too,
 // because the aligner counts the codes as text.

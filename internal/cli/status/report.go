@@ -28,7 +28,8 @@ func (r Report) Encodable() any {
 		fleet.Fleet
 		Classes  []class.Class    `json:"clusterClasses"`
 		Contexts []contextSummary `json:"contexts"`
-	}{Fleet: fleet.Fleet{Totals: r.totals(), Pools: []fleet.PoolStatus{}, NodeGroups: []fleet.GroupStatus{}}, Classes: []class.Class{}}
+	}{Fleet: fleet.Fleet{Totals: r.totals(), Pools: []fleet.PoolStatus{}, NodeGroups: []fleet.GroupStatus{}},
+		Classes: []class.Class{}}
 	for _, v := range r {
 		all.Pools, all.NodeGroups = append(all.Pools, v.Pools...), append(all.NodeGroups, v.NodeGroups...)
 		all.Clusters, all.Classes = append(all.Clusters, v.Clusters...), append(all.Classes, v.Classes...)
@@ -44,7 +45,8 @@ func (r Report) Encodable() any {
 func (r Report) totals() fleet.Totals {
 	totals := fleet.Total(nil)
 	for _, v := range r {
-		totals.Pools, totals.Desired, totals.Ready = totals.Pools+v.Totals.Pools, totals.Desired+v.Totals.Desired, totals.Ready+v.Totals.Ready
+		totals.Pools, totals.Desired, totals.Ready = totals.Pools+v.Totals.Pools, totals.Desired+v.Totals.Desired,
+			totals.Ready+v.Totals.Ready
 		for health, n := range v.Totals.ByHealth {
 			totals.ByHealth[health] += n
 		}

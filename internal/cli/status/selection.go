@@ -72,7 +72,9 @@ func (v *View) narrow(s Selection, machineNamespace string) {
 	}
 	if len(s.Clusters) > 0 {
 		v.keep(func(i Item) bool {
-			return among(s.Always, i) || i.Group != nil || slices.ContainsFunc(s.Clusters, func(name string) bool { return answersTo(i.cluster(), name) })
+			return among(s.Always, i) || i.Group != nil || slices.ContainsFunc(s.Clusters, func(name string) bool {
+				return answersTo(i.cluster(), name)
+			})
 		})
 		pools := v.PoolsByGroup()
 		v.keep(func(i Item) bool { return among(s.Always, i) || i.Group == nil || len(pools[i.Ref.Name]) > 0 })
@@ -84,13 +86,15 @@ func (v *View) narrow(s Selection, machineNamespace string) {
 		v.keep(func(i Item) bool { return among(s.Refs, i) })
 	}
 	v.Totals = fleet.Total(v.Pools)
-	v.MCM.beside = len(s.Clusters) > 0 || s.Labels != nil || s.Refs != nil || s.Namespace != "" && s.Namespace != machineNamespace
+	v.MCM.beside = len(s.Clusters) > 0 || s.Labels != nil || s.Refs != nil ||
+		s.Namespace != "" && s.Namespace != machineNamespace
 }
 
 // isLabelled lets a pool inherit, so that env!=prod leaves out the pools of a cluster that has env=prod.
 func (v View) isLabelled(item Item, selector labels.Selector) bool {
 	inherited := labels.Merge(v.state.Labels[item.cluster()], v.state.Labels[item.group()])
-	return selector.Matches(labels.Merge(inherited, v.state.Labels[item.Ref])) || len(inherited) > 0 && selector.Matches(inherited)
+	return selector.Matches(labels.Merge(inherited, v.state.Labels[item.Ref])) ||
+		len(inherited) > 0 && selector.Matches(inherited)
 }
 
 // unmatched names the clusters that are asked for and not there, and warns of a name that several have.
@@ -107,7 +111,8 @@ func (s Selection) unmatched(looks []look) (missing, warnings []string) {
 		if len(paths) == 0 {
 			missing = append(missing, name)
 		} else if len(paths) > 1 {
-			warnings = append(warnings, fmt.Sprintf("--cluster %s selects %s; write NAMESPACE/NAME for one of them", name, strings.Join(paths, " and ")))
+			warnings = append(warnings, fmt.Sprintf("--cluster %s selects %s; write NAMESPACE/NAME for one of them",
+				name, strings.Join(paths, " and ")))
 		}
 	}
 	return missing, warnings

@@ -12,7 +12,8 @@ import (
 
 const (
 	indent   = "    "
-	orphaned = "It is orphaned: its NodeGroup or its zone is gone, and its machines run on. Deleting the pool deletes them."
+	orphaned = "It is orphaned: its NodeGroup or its zone is gone, " +
+		"and its machines run on. Deleting the pool deletes them."
 )
 
 // caveats say what the view may lack.
@@ -27,7 +28,8 @@ func (v View) caveats() (sentences []string) {
 		sentences = append(sentences, "This is incomplete: cannot read "+strings.Join(v.UnavailableKinds, ", ")+".")
 	}
 	if len(v.MissingEvidence) > 0 {
-		sentences = append(sentences, "Pools are judged without "+strings.Join(v.MissingEvidence, ", ")+", which cannot be read.")
+		sentences = append(sentences,
+			"Pools are judged without "+strings.Join(v.MissingEvidence, ", ")+", which cannot be read.")
 	}
 	return sentences
 }
@@ -38,8 +40,11 @@ func (p *page) classHeading() {
 
 func (p *page) classRows(v View) {
 	for _, c := range v.Classes {
-		p.row(plain(classRef(c).Path()), plainf("%d", len(c.Workers)), plainf("%d", len(c.Variables)), plainf("%d", len(c.Patches)), p.coloured(c.Health), plain(c.Reason))
-		p.explain(indent, c.Verdict, fleet.Evidence{Cause: object.Cause{Message: strings.Join(v.missingTemplates[classRef(c)], "; ")}})
+		p.row(plain(classRef(c).Path()), plainf("%d", len(c.Workers)), plainf("%d", len(c.Variables)),
+			plainf("%d", len(c.Patches)), p.coloured(c.Health), plain(c.Reason))
+		p.explain(indent, c.Verdict, fleet.Evidence{
+			Cause: object.Cause{Message: strings.Join(v.missingTemplates[classRef(c)], "; ")},
+		})
 	}
 }
 
@@ -64,7 +69,9 @@ func (p *page) fleetRows(v View) {
 	poolsByGroup := v.PoolsByGroup()
 	for _, group := range v.NodeGroups {
 		inGroup[group.Name] = true
-		p.fleetRow(plain(group.Name), plain(string(group.NodeType)+" NodeGroup"), fleet.PoolStatus{Verdict: group.Verdict, Replicas: group.Replicas, Evidence: group.Evidence})
+		p.fleetRow(plain(group.Name), plain(string(group.NodeType)+" NodeGroup"), fleet.PoolStatus{
+			Verdict: group.Verdict, Replicas: group.Replicas, Evidence: group.Evidence,
+		})
 		pools := poolsByGroup[group.Name]
 		if !group.FromPool || len(group.AtFault()) > 0 {
 			p.explain(stem(len(pools) > 0), group.Verdict, group.Evidence)
@@ -120,8 +127,14 @@ func (p *page) fleetRow(name, kind cell, pool fleet.PoolStatus) {
 		}
 	}
 	r := pool.Replicas
-	p.narrowOrWide([]cell{name, kind, count(r.Ready) + "/" + count(r.Desired), count(r.UpToDate), bounds(r.Bounds), p.coloured(pool.Health), plain(pool.Reason)},
-		[]cell{count(r.Current), count(r.Available), orDash(pool.Namespace), orDash(pool.Cluster), orDash(strings.Join(holding, ","))},
+	p.narrowOrWide([]cell{
+		name, kind, count(r.Ready) + "/" + count(r.Desired), count(r.UpToDate), bounds(r.Bounds),
+		p.coloured(pool.Health), plain(pool.Reason),
+	},
+		[]cell{
+			count(r.Current), count(r.Available), orDash(pool.Namespace), orDash(pool.Cluster),
+			orDash(strings.Join(holding, ",")),
+		},
 		orDash(age(pool.Since)), orDash(pool.Version))
 }
 
@@ -149,5 +162,6 @@ func totalsLine(totals fleet.Totals) string {
 			healths = append(healths, fmt.Sprintf("%d %s", n, health))
 		}
 	}
-	return fmt.Sprintf("%s, %d of %d machines ready: %s.", text.Count(totals.Pools, "pool", "pools"), totals.Ready, totals.Desired, strings.Join(healths, ", "))
+	return fmt.Sprintf("%s, %d of %d machines ready: %s.", text.Count(totals.Pools, "pool", "pools"), totals.Ready,
+		totals.Desired, strings.Join(healths, ", "))
 }

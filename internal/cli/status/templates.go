@@ -19,7 +19,10 @@ func (v *View) lookForTemplates(ctx context.Context, client *apiserver.Client) {
 	v.missingTemplates = map[object.Ref][]string{}
 	look := func(owner object.Ref, template class.Ref) {
 		kind := schema.FromAPIVersionAndKind(template.APIVersion, template.Kind)
-		ref := object.VersionedRef{Ref: object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: owner.Namespace, Name: template.Name}, Version: kind.Version}
+		ref := object.VersionedRef{
+			Ref:     object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: owner.Namespace, Name: template.Name},
+			Version: kind.Version,
+		}
 		if found, err := client.Metadata(ctx, ref); found == nil && err == nil {
 			v.missingTemplates[owner] = append(v.missingTemplates[owner], classTemplate(&template)+" does not exist")
 		}
@@ -32,7 +35,8 @@ func (v *View) lookForTemplates(ctx context.Context, client *apiserver.Client) {
 		}
 	}
 	for _, pool := range v.Pools {
-		if pool.Engine == fleet.MCM && pool.Class.Name != "" && slices.ContainsFunc(pool.Machines, func(m fleet.MachineStatus) bool { return m.State == fleet.MachineBooting && m.Message == "" }) {
+		if pool.Engine == fleet.MCM && pool.Class.Name != "" && slices.ContainsFunc(pool.Machines,
+			func(m fleet.MachineStatus) bool { return m.State == fleet.MachineBooting && m.Message == "" }) {
 			look(pool.Ref, class.Ref{APIVersion: kinds.MCM + "/v1alpha1", Kind: "MachineClass", Name: pool.Class.Name})
 		}
 	}

@@ -37,8 +37,10 @@ type View struct {
 // Build judges the whole state, then narrows it, so that a selection changes no verdict.
 func Build(state apiserver.State, outcome derive.Outcome, selection Selection, context string) View {
 	view := View{
-		Fleet: outcome.Doubted(), Classes: outcome.Classes, MCM: showMCM(outcome), Notes: outcome.Notes(), state: state, refusal: outcome.Provisioning.Refusal,
-		UnavailableKinds: outcome.UnavailableKinds, MissingEvidence: outcome.MissingEvidence, failingEvidence: outcome.FailingEvidence,
+		Fleet: outcome.Doubted(), Classes: outcome.Classes, MCM: showMCM(outcome), Notes: outcome.Notes(), state: state,
+		refusal:          outcome.Provisioning.Refusal,
+		UnavailableKinds: outcome.UnavailableKinds, MissingEvidence: outcome.MissingEvidence,
+		failingEvidence: outcome.FailingEvidence,
 	}
 	view.narrow(selection, outcome.Settings.MachineNamespace)
 	view.tag(context)
@@ -58,5 +60,7 @@ func (v View) Unhealthy() View {
 }
 
 func classRef(c class.Class) object.Ref {
-	return object.Ref{Group: kinds.ClusterClass.Group, Kind: kinds.ClusterClass.Name, Namespace: c.Namespace, Name: c.Name}
+	return object.Ref{
+		Group: kinds.ClusterClass.Group, Kind: kinds.ClusterClass.Name, Namespace: c.Namespace, Name: c.Name,
+	}
 }

@@ -35,7 +35,8 @@ func (s *statusCommand) await(deadline time.Time, seen snapshot) (snapshot, stri
 			if looked.Sub(healthySince) >= s.settle {
 				return seen, ""
 			}
-			awaited, pause = fmt.Sprintf("all is Healthy, but has not yet stayed so for %s", s.settle), min(pause, s.settle-time.Since(healthySince))
+			awaited, pause = fmt.Sprintf("all is Healthy, but has not yet stayed so for %s", s.settle),
+				min(pause, s.settle-time.Since(healthySince))
 		}
 		if awaited != said {
 			said = awaited

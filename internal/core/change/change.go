@@ -88,7 +88,8 @@ func (w Write) HeldBy(live *unstructured.Unstructured) bool {
 // Replaces reports whether live must be deleted first: the API server changes
 // neither a binding's role nor an immutable ConfigMap.
 func (w Write) Replaces(live *unstructured.Unstructured) bool {
-	return w.Replaceable && (!holds(live.Object["roleRef"], w.Object.Object["roleRef"]) || live.Object["immutable"] == true)
+	return w.Replaceable &&
+		(!holds(live.Object["roleRef"], w.Object.Object["roleRef"]) || live.Object["immutable"] == true)
 }
 
 // holds allows for what the API server does to an object: it adds defaults, drops

@@ -118,11 +118,13 @@ type PoolTopology struct {
 // Roles returns the control plane, then the workers.
 func (t Topology) Roles() []Role {
 	cp := t.ControlPlane.role("spec.topology.controlPlane")
-	cp.Instance, cp.Restart, cp.CheckEnabled = t.ControlPlane.Instance, t.ControlPlane.Rollout, t.ControlPlane.HealthCheck.Enabled
+	cp.Instance, cp.Restart, cp.CheckEnabled = t.ControlPlane.Instance, t.ControlPlane.Rollout,
+		t.ControlPlane.HealthCheck.Enabled
 	roles := []Role{cp}
 	for i, md := range t.Workers.MachineDeployments {
 		role := md.role(fmt.Sprintf("spec.topology.workers.machineDeployments[%d]", i))
-		role.Name, role.Instance, role.Restart, role.CheckEnabled = md.Name, md.Instance, md.Rollout.Restart, md.HealthCheck.Enabled
+		role.Name, role.Instance, role.Restart, role.CheckEnabled = md.Name, md.Instance, md.Rollout.Restart,
+			md.HealthCheck.Enabled
 		roles = append(roles, role)
 	}
 	for i, mp := range t.Workers.MachinePools {

@@ -49,7 +49,8 @@ func (s Spec) Roles() []Role {
 func (cp ControlPlaneSpec) role(path string) Role {
 	return Role{
 		Kind: ControlPlane, Path: path, WorkerSpec: WorkerSpec{MachinesSpec: cp.MachinesSpec},
-		Timeouts: cp.Deletion, ReadinessGates: cp.ReadinessGates, Checks: cp.HealthCheck.Checks, Remediation: cp.HealthCheck.Remediation,
+		Timeouts: cp.Deletion, ReadinessGates: cp.ReadinessGates, Checks: cp.HealthCheck.Checks,
+		Remediation: cp.HealthCheck.Remediation,
 	}
 }
 
@@ -64,12 +65,16 @@ func (md MachineDeploymentSpec) role(path string) Role {
 }
 
 func (mp MachinePoolSpec) role(path string) Role {
-	return Role{Kind: fleet.MachinePool, Path: path, WorkerSpec: mp.WorkerSpec, Timeouts: mp.Deletion, FailureDomains: mp.FailureDomains}
+	return Role{
+		Kind: fleet.MachinePool, Path: path, WorkerSpec: mp.WorkerSpec, Timeouts: mp.Deletion,
+		FailureDomains: mp.FailureDomains,
+	}
 }
 
 // HasHealthCheck leaves maxInFlight aside: the older version keeps it elsewhere.
 func (r Role) HasHealthCheck() bool {
-	return r.Checks.NodeStartupTimeout != nil || len(r.Checks.NodeConditions) > 0 || len(r.Checks.MachineConditions) > 0 ||
+	return r.Checks.NodeStartupTimeout != nil || len(r.Checks.NodeConditions) > 0 ||
+		len(r.Checks.MachineConditions) > 0 ||
 		r.Remediation != Remediation{}
 }
 

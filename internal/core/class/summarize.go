@@ -32,12 +32,17 @@ func (d Definition) Summarize() Summary {
 	}
 	for _, role := range roles[1:] {
 		class.Workers = append(class.Workers, Worker{
-			Kind: role.Kind, Class: role.Class, Bootstrap: role.Bootstrap.Ref, Infrastructure: role.Infrastructure.Ref, Machines: role.machines(),
+			Kind: role.Kind, Class: role.Class, Bootstrap: role.Bootstrap.Ref, Infrastructure: role.Infrastructure.Ref,
+			Machines: role.machines(),
 		})
 	}
-	slices.SortStableFunc(class.Workers, func(a, b Worker) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Class, b.Class)) })
+	slices.SortStableFunc(class.Workers, func(a, b Worker) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Class, b.Class))
+	})
 	for _, patch := range spec.Patches {
-		class.Patches = append(class.Patches, Patch{Name: patch.Name, Conditional: patch.EnabledIf != "", External: patch.External != nil})
+		class.Patches = append(class.Patches, Patch{
+			Name: patch.Name, Conditional: patch.EnabledIf != "", External: patch.External != nil,
+		})
 	}
 	return Summary{Record: d.Record, values: class}
 }
@@ -50,13 +55,19 @@ func (d Definition) verdict() fleet.Verdict {
 	case fleet.FirstReported(status.VariablesReady) == fleet.False:
 		return fleet.Verdict{Health: fleet.Failed, Reason: "VariablesNotReady", Rule: "VariablesReady is False"}
 	case fleet.FirstReported(status.RefVersionsUpToDate) == fleet.Undecided:
-		return fleet.Verdict{Health: fleet.Degraded, Reason: TemplatesUnresolved, Rule: "the controller cannot resolve one of its templates: it does not exist, or its kind is not installed"}
+		return fleet.Verdict{
+			Health: fleet.Degraded, Reason: TemplatesUnresolved, Rule: "the controller cannot resolve one of its " +
+				"templates: it does not exist, or its kind is not installed",
+		}
 	case !status.Observed:
 		return fleet.NotReconciled
 	case status.Behind:
 		return fleet.NotObserved
 	default:
-		return fleet.Verdict{Health: fleet.Healthy, Reason: "Ready", Rule: "the controller has observed the latest spec, and reports no fault"}
+		return fleet.Verdict{
+			Health: fleet.Healthy, Reason: "Ready",
+			Rule: "the controller has observed the latest spec, and reports no fault",
+		}
 	}
 }
 
@@ -86,7 +97,9 @@ func sortedConditions(conditions []UnhealthyCondition) []UnhealthyCondition {
 }
 
 func gates(declared []Gate) []Gate {
-	sorted := slices.SortedStableFunc(slices.Values(declared), func(a, b Gate) int { return cmp.Compare(a.ConditionType, b.ConditionType) })
+	sorted := slices.SortedStableFunc(slices.Values(declared), func(a, b Gate) int {
+		return cmp.Compare(a.ConditionType, b.ConditionType)
+	})
 	for i := range sorted {
 		sorted[i].Polarity = cmp.Or(sorted[i].Polarity, "Positive")
 	}
@@ -118,7 +131,10 @@ func (d Definition) variables() []Variable {
 	types := d.VariableTypes()
 	variables := []Variable{}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
-		variables = append(variables, Variable{Name: name, Type: types[name].Schema.OpenAPIV3Schema.Type, Required: types[name].Required, Conflict: conflicts[name]})
+		variables = append(variables, Variable{
+			Name: name, Type: types[name].Schema.OpenAPIV3Schema.Type, Required: types[name].Required,
+			Conflict: conflicts[name],
+		})
 	}
 	return variables
 }

@@ -23,7 +23,9 @@ func (o Outcome) FleetConfigMap(namespace string) change.Write {
 		return WithdrawFleetConfigMap(namespace)
 	}
 	obj := FleetConfigMapRef(namespace).Object()
-	obj.SetLabels(map[string]string{module.NameLabel: module.FleetConfigMap, "app.kubernetes.io/part-of": module.Name, "heritage": "addon-operator"})
+	obj.SetLabels(map[string]string{
+		module.NameLabel: module.FleetConfigMap, "app.kubernetes.io/part-of": module.Name, "heritage": "addon-operator",
+	})
 	module.Keep(obj)
 	obj.Object["data"] = map[string]any{"fleet.json": o.document()}
 	return change.Write{Action: change.Apply, Object: obj, Replaceable: true, SameFields: true}
@@ -31,9 +33,10 @@ func (o Outcome) FleetConfigMap(namespace string) change.Write {
 
 // WithdrawFleetConfigMap deletes the ConfigMap, unless a user's template has taken its name.
 func WithdrawFleetConfigMap(namespace string) change.Write {
-	return change.Write{Action: change.Delete, Object: FleetConfigMapRef(namespace).Object(), Ours: func(live metav1.Object) bool {
-		return IsFleetConfigMap(live) && module.Kept(live)
-	}}
+	return change.Write{Action: change.Delete, Object: FleetConfigMapRef(namespace).Object(),
+		Ours: func(live metav1.Object) bool {
+			return IsFleetConfigMap(live) && module.Kept(live)
+		}}
 }
 
 // IsFleetConfigMap tells it from any other object of the release.
@@ -70,7 +73,8 @@ func (o Outcome) document() string {
 		if classOmission(o.Classes) != "" {
 			d.omitted["clusterClasses"] = len(unhealthy)
 		} else {
-			d.omitted["clusterClasses"] = list(&d, "unhealthyClusterClasses", unhealthy, func(c unhealthyClass) fleet.Health { return c.Health })
+			d.omitted["clusterClasses"] = list(&d, "unhealthyClusterClasses", unhealthy,
+				func(c unhealthyClass) fleet.Health { return c.Health })
 		}
 	}
 	if o.FleetCertainty.Known() {
@@ -83,13 +87,19 @@ func (o Outcome) document() string {
 		}
 		d.field("totals", published.Totals)
 		if len(published.Clusters) > 0 {
-			d.omitted["clusters"] = list(&d, "clusters", published.Clusters, func(c fleet.ClusterStatus) fleet.Health { return c.Health })
+			d.omitted["clusters"] = list(&d, "clusters", published.Clusters, func(c fleet.ClusterStatus) fleet.Health {
+				return c.Health
+			})
 		}
-		d.omitted["nodeGroups"] = list(&d, "nodeGroups", published.NodeGroups, func(g fleet.GroupStatus) fleet.Health { return g.Health })
+		d.omitted["nodeGroups"] = list(&d, "nodeGroups", published.NodeGroups, func(g fleet.GroupStatus) fleet.Health {
+			return g.Health
+		})
 		if published.Pools == nil {
 			d.omitted["pools"] = published.Totals.Pools
 		} else {
-			d.omitted["pools"] = list(&d, "pools", published.Pools, func(p fleet.PoolStatus) fleet.Health { return p.Health })
+			d.omitted["pools"] = list(&d, "pools", published.Pools, func(p fleet.PoolStatus) fleet.Health {
+				return p.Health
+			})
 		}
 	}
 	fmt.Fprintf(&d, "\"omitted\": %s}\n", encode(d.omitted))

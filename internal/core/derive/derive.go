@@ -135,7 +135,9 @@ func (o Outcome) Within(namespace string) Outcome {
 	}
 	o.MCM.Doubt = fmt.Errorf("namespace %s was not read", o.Settings.MachineNamespace)
 	if groups := kinds.NodeGroup.String(); o.facts.Kind(kinds.NodeGroup).Refused {
-		o.UnavailableKinds = slices.DeleteFunc(slices.Clone(o.UnavailableKinds), func(kind string) bool { return kind == groups })
+		o.UnavailableKinds = slices.DeleteFunc(slices.Clone(o.UnavailableKinds), func(kind string) bool {
+			return kind == groups
+		})
 		o.MissingEvidence = slices.Sorted(slices.Values(append([]string{groups}, o.MissingEvidence...)))
 	}
 	return o
@@ -150,7 +152,10 @@ func (o Outcome) Doubted() fleet.Fleet {
 	}
 	doubt := func(verdict *fleet.Verdict) {
 		if verdict.Health != fleet.Failed && verdict.Health != fleet.Degraded {
-			*verdict = fleet.Verdict{Health: fleet.Unknown, Reason: "KindUnavailable", Rule: "a kind of pool cannot be read, so it may have pools that are not shown"}
+			*verdict = fleet.Verdict{
+				Health: fleet.Unknown, Reason: "KindUnavailable",
+				Rule: "a kind of pool cannot be read, so it may have pools that are not shown",
+			}
 		}
 	}
 	doubted.NodeGroups, doubted.Clusters = slices.Clone(doubted.NodeGroups), slices.Clone(doubted.Clusters)

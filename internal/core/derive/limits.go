@@ -74,7 +74,8 @@ func (l limit) excess(items int, value any) string {
 	_, _ = packer.Write(plain)
 	_ = packer.Close()
 	if size := packed.Len() + packed.Len()*min(len(plain), l.repeated)/len(plain); size > l.budget {
-		return fmt.Sprintf(omitted+"it would take %d KiB of the Helm release, and the limit is %d", l.list, size>>10, l.budget>>10)
+		return fmt.Sprintf(omitted+"it would take %d KiB of the Helm release, and the limit is %d", l.list, size>>10,
+			l.budget>>10)
 	}
 	return ""
 }

@@ -29,7 +29,8 @@ func (o Outcome) Samples() []series.Sample {
 		samples = append(samples, series.EvidenceMissing(kind))
 	}
 	if o.ClassCertainty == facts.Current {
-		samples = append(append(samples, series.Classes(o.Classes)...), series.ListOmitted(classList.list, classOmission(o.Classes) != ""))
+		samples = append(append(samples, series.Classes(o.Classes)...),
+			series.ListOmitted(classList.list, classOmission(o.Classes) != ""))
 	}
 	return samples
 }
@@ -45,7 +46,8 @@ func (o Outcome) fleetSamples() []series.Sample {
 		samples = append(samples, series.Machines(o.inventory)...)
 	}
 	if o.FleetCertainty == facts.Current {
-		samples = append(append(samples, series.Groups(o.Fleet.NodeGroups)...), series.ListOmitted(poolList.list, o.poolOmission() != ""))
+		samples = append(append(samples, series.Groups(o.Fleet.NodeGroups)...),
+			series.ListOmitted(poolList.list, o.poolOmission() != ""))
 	}
 	if o.current(kinds.Cluster, kinds.CAPIMachineDeployment, kinds.CAPIMachinePool) {
 		samples = append(samples, series.Clusters(o.Fleet.Clusters)...)
@@ -54,7 +56,9 @@ func (o Outcome) fleetSamples() []series.Sample {
 }
 
 func (o Outcome) controllerSamples() []series.Sample {
-	samples := []series.Sample{series.EmergencyBrake(o.Settings.Brake), series.ControllerNeeded(fleet.CAPI, o.NeedsCAPI)}
+	samples := []series.Sample{
+		series.EmergencyBrake(o.Settings.Brake), series.ControllerNeeded(fleet.CAPI, o.NeedsCAPI),
+	}
 	if o.MCM.Doubt == nil {
 		samples = append(samples, series.ControllerNeeded(fleet.MCM, o.MCM.Needed()))
 	}

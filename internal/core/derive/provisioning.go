@@ -27,12 +27,15 @@ func (s Settings) Inferring(known facts.Facts) Settings {
 	return s
 }
 
-func provisioningInput(known facts.Facts, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings) provision.Input {
+func provisioningInput(
+	known facts.Facts, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings,
+) provision.Input {
 	s := provision.Input{
 		Settings: settings.Provisioning, Autoscaler: settings.Autoscaler, Namespace: settings.MachineNamespace,
 		Home: settings.Home, Groups: facts.All[nodegroup.Group](known), Definition: definitionOf(known),
 		Inventory: inventory, Judged: judged, Versions: map[string]string{},
-		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...), ClusterDoubt: known.Require(kinds.Cluster),
+		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...),
+		ClusterDoubt: known.Require(kinds.Cluster),
 	}
 	if referents, looked := known[facts.Referents]; looked {
 		s.Referents = map[object.Ref]fleet.Referent{}

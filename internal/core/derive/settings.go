@@ -50,7 +50,9 @@ func (s Settings) DeploysMCM(needed bool) bool {
 // Feeds lists what is read under these settings.
 func (s Settings) Feeds() []facts.Feed {
 	// By name, so that the right to read these shows no other object of their kinds.
-	names := map[kinds.Kind][]string{kinds.Deployment: {module.MCM, s.CAPIController.Name}, kinds.ConfigMap: {readers.AutoscalerStatus}}
+	names := map[kinds.Kind][]string{
+		kinds.Deployment: {module.MCM, s.CAPIController.Name}, kinds.ConfigMap: {readers.AutoscalerStatus},
+	}
 	if names[kinds.Definition] = []string{}; s.Provisioning.Enabled {
 		names[kinds.Definition] = []string{definitionFeed.Name}
 	}

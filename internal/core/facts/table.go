@@ -73,7 +73,9 @@ func reads[T Fact, P interface {
 		defer func() {
 			if cause := recover(); cause != nil {
 				var unreadable T
-				P(&unreadable).SetRecord(object.Record{Ref: object.RefOf(obj), Problem: fmt.Sprint("panic in its reader: ", cause)})
+				P(&unreadable).SetRecord(object.Record{
+					Ref: object.RefOf(obj), Problem: fmt.Sprint("panic in its reader: ", cause),
+				})
 				fact = unreadable
 			}
 		}()

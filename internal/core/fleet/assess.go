@@ -134,7 +134,8 @@ func (a Assessment) Fleet(inventory Inventory, orphans map[object.Ref]bool) Flee
 		poolsByCluster[key] = append(poolsByCluster[key], pool)
 	}
 	for _, cluster := range inventory.Clusters {
-		fleet.Clusters = append(fleet.Clusters, family.judge(cluster, poolsByCluster[namespacedName{cluster.Namespace, cluster.Name}]))
+		fleet.Clusters = append(fleet.Clusters,
+			family.judge(cluster, poolsByCluster[namespacedName{cluster.Namespace, cluster.Name}]))
 	}
 	slices.SortFunc(fleet.Clusters, func(a, b ClusterStatus) int { return object.Compare(a.Ref, b.Ref) })
 	return fleet

@@ -68,7 +68,8 @@ func (f Family) judge(cluster Cluster, pools []PoolStatus) ClusterStatus {
 	}
 	status.Own = f.own(cluster, *machines, pools)
 	finding := status.Own
-	if _, decided := Lifecycle(cluster.Record, cluster.Deleting, cluster.Paused); !decided && len(pools) > 0 && finding.Verdict != controllerDown {
+	if _, decided := Lifecycle(cluster.Record, cluster.Deleting, cluster.Paused); !decided && len(pools) > 0 &&
+		finding.Verdict != controllerDown {
 		finding = worstOf(finding, worst(pools))
 	}
 	status.Verdict, status.Cause = finding.Verdict, finding.Cause
@@ -86,14 +87,20 @@ func (f Family) own(cluster Cluster, machines members, pools []PoolStatus) Findi
 	}
 	findings := []Finding{cluster.Own}
 	if _, faulty := machines.verdict(); faulty {
-		findings = append(findings, Finding{Verdict{Degraded, ControlPlaneDegraded, "a machine of its control plane is failing or unhealthy"}, machines.oldest()})
+		findings = append(findings, Finding{
+			Verdict{Degraded, ControlPlaneDegraded, "a machine of its control plane is failing or unhealthy"},
+			machines.oldest(),
+		})
 	}
 	if len(pools) == 0 && cluster.Workers.Health != "" {
 		findings = append(findings, cluster.Workers)
 	}
 	for _, pool := range pools {
 		if atFault := pool.AtFault(); pool.Health == Paused && len(atFault) > 0 {
-			findings = append(findings, Finding{Verdict{Degraded, machinesNotReady.Reason, "its paused pool " + pool.Name + " has a machine at fault"}, object.Cause{Since: atFault[0].Since}})
+			findings = append(findings, Finding{
+				Verdict{Degraded, machinesNotReady.Reason, "its paused pool " + pool.Name + " has a machine at fault"},
+				object.Cause{Since: atFault[0].Since},
+			})
 		}
 	}
 	return worstOf(findings...)

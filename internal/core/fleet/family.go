@@ -78,7 +78,8 @@ func (i Inventory) backoffs() map[object.Ref]object.Cause {
 		for name, cause := range autoscaler.Backoffs {
 			var named []object.Ref
 			for _, pool := range i.Pools {
-				if pool.Engine() == MCM && pool.Name == name || pool.Engine() == CAPI && pool.Kind+"/"+pool.Path() == name {
+				if pool.Engine() == MCM && pool.Name == name ||
+					pool.Engine() == CAPI && pool.Kind+"/"+pool.Path() == name {
 					named = append(named, pool.Ref)
 				}
 			}
@@ -113,7 +114,8 @@ func (f Family) addMachine(machine Machine) {
 	if machine.ControlPlane {
 		into = entry(f.controlPlanes, namespacedName{machine.Namespace, machine.Cluster})
 	}
-	into.add(machine.Name, cmp.Or(machine.Node, node.Name), cmp.Or(node.Version, machine.Version), machine.Record, machine.Diagnosis)
+	into.add(machine.Name, cmp.Or(machine.Node, node.Name), cmp.Or(node.Version, machine.Version), machine.Record,
+		machine.Diagnosis)
 }
 
 // PoolOf names an MCM machine's pool, if it has one. owned is false if the machine
@@ -140,7 +142,9 @@ func (f Family) addInstances(into *members, providerIDs []string) {
 		if node, found := f.nodes[id]; found {
 			into.add(node.Name, node.Name, node.Version, node.Record, node.Diagnosis)
 		} else if seen {
-			into.add(id, "", "", object.Record{}, Diagnose(MachineBooting, "NoNode", object.Cause{Message: "its Node has not joined, or has been deleted"}))
+			into.add(id, "", "", object.Record{}, Diagnose(MachineBooting, "NoNode", object.Cause{
+				Message: "its Node has not joined, or has been deleted",
+			}))
 		}
 	}
 }
@@ -167,11 +171,13 @@ func (f Family) inform(pool Pool) informed {
 	if pool.CountedBySets && below(pool.Replicas.UpToDate, &onTemplate) {
 		p.Replicas.UpToDate = &onTemplate
 	}
-	if cluster := f.clusters[namespacedName{pool.Namespace, pool.Cluster}]; pool.Engine() == CAPI && cluster.Readable() {
+	if cluster := f.clusters[namespacedName{pool.Namespace, pool.Cluster}]; pool.Engine() == CAPI &&
+		cluster.Readable() {
 		p.ReconciliationPaused, p.unreachable = p.ReconciliationPaused || cluster.PausesPools, cluster.Unreachable
 	}
 	p.unreachable = p.unreachable || p.members.has(func(m MachineStatus) bool { return m.Reason == ConnectionDown })
-	p.OtherVersion = pool.Kind == MachinePool && RunsOtherVersion(pool.Version, slices.Concat(pool.Versions, p.members.versions))
+	p.OtherVersion = pool.Kind == MachinePool &&
+		RunsOtherVersion(pool.Version, slices.Concat(pool.Versions, p.members.versions))
 	if cause, found := f.backoffs[pool.Ref]; found {
 		p.backoff = &cause
 	}

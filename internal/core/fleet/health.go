@@ -22,9 +22,12 @@ const (
 )
 
 var (
-	controllerDown = Verdict{Unknown, "ControllerDown", "its controller's Deployment has no available replica, so its status may be out of date"}
-	belowMinimum   = Verdict{Degraded, "BelowMinimum", "it wants fewer machines than its minimum"}
-	provisioning   = Verdict{Progressing, "Provisioning", "the machines that are not ready are still being provisioned"}
+	controllerDown = Verdict{
+		Unknown, "ControllerDown",
+		"its controller's Deployment has no available replica, so its status may be out of date",
+	}
+	belowMinimum = Verdict{Degraded, "BelowMinimum", "it wants fewer machines than its minimum"}
+	provisioning = Verdict{Progressing, "Provisioning", "the machines that are not ready are still being provisioned"}
 )
 
 // verdict judges the pool. There is no clock here: alerts and --stuck-after decide
@@ -36,7 +39,9 @@ func (p informed) verdict() Verdict {
 	}
 	switch {
 	case p.RolloutPaused && (verdict.Health == Progressing || verdict.Health == Healthy):
-		return Verdict{Paused, "RolloutPaused", "spec.paused is set, and it would otherwise be " + string(verdict.Health)}
+		return Verdict{
+			Paused, "RolloutPaused", "spec.paused is set, and it would otherwise be " + string(verdict.Health),
+		}
 	case verdict.Health == Healthy && below(p.Replicas.Desired, p.Replicas.Min):
 		return belowMinimum
 	case verdict.Health == Healthy && p.backoff != nil:
@@ -67,7 +72,8 @@ func (p informed) trouble() (Verdict, bool) {
 	case hasFaults:
 		return faulty, true
 	case p.unreachable:
-		return Verdict{Unknown, clusterUnreachable, "its cluster does not answer, so nothing is known of its Nodes"}, true
+		return Verdict{Unknown, clusterUnreachable, "its cluster does not answer, so nothing is known of its Nodes"},
+			true
 	default:
 		return Verdict{}, false
 	}
@@ -78,14 +84,21 @@ func (p informed) progress() Verdict {
 	// With no machine at fault, a shortfall is machines on their way, or counters that lag.
 	covered := p.members.count(MachineBooting) >= ptr.Deref(r.Desired, 0)-ptr.Deref(r.Ready, 0) ||
 		p.members.count(MachineReady, MachineBooting, MachineDeleting) >= ptr.Deref(r.Desired, 0) ||
-		p.Engine() == CAPI && p.members.count(MachineReady, MachineBooting, MachineDeleting) > 0 && p.members.count(MachineUnknown) == 0
+		p.Engine() == CAPI && p.members.count(MachineReady, MachineBooting, MachineDeleting) > 0 &&
+			p.members.count(MachineUnknown) == 0
 	switch {
 	case p.Behind:
 		return NotObserved
 	case p.Preflight == PreflightWaits:
-		return Verdict{Progressing, "WaitingForControlPlane", "a preflight check holds new machines back until the control plane is ready for them"}
+		return Verdict{
+			Progressing, "WaitingForControlPlane",
+			"a preflight check holds new machines back until the control plane is ready for them",
+		}
 	case p.rollingOut() == True && p.Manual && r.settled() && len(p.members.notReady) == 0:
-		return Verdict{Progressing, AwaitingManualUpdate, "its machines are ready, and its strategy leaves replacing the outdated ones to a person"}
+		return Verdict{
+			Progressing, AwaitingManualUpdate,
+			"its machines are ready, and its strategy leaves replacing the outdated ones to a person",
+		}
 	// A paused rollout will not bring the missing machines.
 	case p.rollingOut() == True && (!p.RolloutPaused || !r.short()):
 		return Verdict{Progressing, "RollingOut", "not all of its machines are up to date"}
@@ -100,7 +113,9 @@ func (p informed) progress() Verdict {
 	case below(r.Desired, r.Current) || p.members.count(MachineDeleting) > 0:
 		return Verdict{Progressing, "ScalingDown", "more machines exist than desired, and enough are ready"}
 	case below(r.Available, r.Desired):
-		return Verdict{Progressing, "WaitingForAvailability", "enough machines are ready, but not for long enough to be available"}
+		return Verdict{
+			Progressing, "WaitingForAvailability", "enough machines are ready, but not for long enough to be available",
+		}
 	case p.members.count(MachineBooting) > 0:
 		return provisioning
 	default:
@@ -112,15 +127,20 @@ func (p informed) progress() Verdict {
 func (p Pool) failure() (Verdict, bool) {
 	switch f := p.Failure; {
 	case f.Condition:
-		return Verdict{Failed, cmp.Or(f.ConditionReason, f.Reason, "Failed"), "one of the controller's conditions reports a failure"}, true
+		return Verdict{Failed, cmp.Or(f.ConditionReason, f.Reason, "Failed"),
+			"one of the controller's conditions reports a failure"}, true
 	case p.Preflight == PreflightRefuses:
-		return Verdict{Failed, PreflightReason, "a preflight check refuses new machines until someone changes a version"}, true
-	case p.LacksTemplate && p.Replicas.reported() && (p.Behind || p.rollingOut() == True || below(p.Replicas.Current, p.Replicas.Desired)):
+		return Verdict{Failed, PreflightReason,
+			"a preflight check refuses new machines until someone changes a version"}, true
+	case p.LacksTemplate && p.Replicas.reported() &&
+		(p.Behind || p.rollingOut() == True || below(p.Replicas.Current, p.Replicas.Desired)):
 		return Verdict{Failed, "TemplateMissing", "it needs new machines, and a template for them does not exist"}, true
 	case f.Phase && !p.Replicas.settled():
-		return Verdict{Failed, cmp.Or(f.Reason, "Failed"), "its phase is Failed, and its machines have not settled"}, true
+		return Verdict{Failed, cmp.Or(f.Reason, "Failed"), "its phase is Failed, and its machines have not settled"},
+			true
 	case f.Machines && !p.Replicas.settled():
-		return Verdict{Failed, "MachineOperationFailed", "an operation on a machine failed, and its machines have not settled"}, true
+		return Verdict{Failed, "MachineOperationFailed",
+			"an operation on a machine failed, and its machines have not settled"}, true
 	default:
 		return Verdict{}, false
 	}

@@ -25,7 +25,9 @@ const (
 )
 
 // MachineStates lists them all, from the most telling.
-var MachineStates = []MachineState{MachineFailing, MachineUnhealthy, MachineDeleting, MachineBooting, MachineUnknown, MachineReady}
+var MachineStates = []MachineState{
+	MachineFailing, MachineUnhealthy, MachineDeleting, MachineBooting, MachineUnknown, MachineReady,
+}
 
 // Diagnosis is a machine's state, and why. A Ready one has nothing else, so that
 // its fact stays the same.
@@ -105,9 +107,13 @@ func (e Evidence) AtFault() []MachineStatus {
 // RestsOnMachines reports whether the machines in the evidence tell all that lies
 // behind the verdict. A controller's summary then only repeats them, or counts them.
 func (v Verdict) RestsOnMachines(evidence Evidence) bool {
-	about := []string{machinesFailing, machinesNotReady.Reason, ControlPlaneDegraded, "RollingOut", "ScalingUp", "ScalingDown", provisioning.Reason}
+	about := []string{
+		machinesFailing, machinesNotReady.Reason, ControlPlaneDegraded, "RollingOut", "ScalingUp", "ScalingDown",
+		provisioning.Reason,
+	}
 	repeated := func(m MachineStatus) bool { return strings.Contains(m.Message, evidence.Message) }
-	return len(evidence.Machines) > 0 && slices.Contains(about, v.Reason) || slices.ContainsFunc(evidence.Machines, repeated)
+	return len(evidence.Machines) > 0 && slices.Contains(about, v.Reason) ||
+		slices.ContainsFunc(evidence.Machines, repeated)
 }
 
 const machinesFailing = "MachinesFailing"
@@ -127,7 +133,9 @@ func (m *members) add(name, node, version string, record object.Record, diagnosi
 		m.byState = map[MachineState]int64{}
 	}
 	if m.byState[diagnosis.State]++; diagnosis.State != MachineReady {
-		m.notReady = append(m.notReady, MachineStatus{Name: name, Node: node, Diagnosis: diagnosis, AtFault: diagnosis.Fault != ""})
+		m.notReady = append(m.notReady, MachineStatus{
+			Name: name, Node: node, Diagnosis: diagnosis, AtFault: diagnosis.Fault != "",
+		})
 	}
 	if version != "" && !slices.Contains(m.versions, version) {
 		m.versions = append(m.versions, version)

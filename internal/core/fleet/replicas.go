@@ -62,7 +62,9 @@ func (r Report) Replicas(desired int64) Replicas {
 }
 
 func (r Report) unreported() bool {
-	counts := []*int64{r.Current, r.New.Ready, r.New.Available, r.New.UpToDate, r.Legacy.Ready, r.Legacy.Available, r.Legacy.UpToDate}
+	counts := []*int64{
+		r.Current, r.New.Ready, r.New.Available, r.New.UpToDate, r.Legacy.Ready, r.Legacy.Available, r.Legacy.UpToDate,
+	}
 	return !r.Observed && !slices.ContainsFunc(counts, func(count *int64) bool { return ptr.Deref(count, 0) > 0 })
 }
 

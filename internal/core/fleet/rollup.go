@@ -36,7 +36,9 @@ type GroupStatus struct {
 
 // rollUp judges a group by its pools, which are sorted, and by its Nodes.
 func rollUp(group Group, pools []PoolStatus, nodes members) GroupStatus {
-	status := GroupStatus{Name: group.Name, NodeType: group.NodeType, Engines: []Engine{}, Ref: group.Ref, Conditions: combine(pools)}
+	status := GroupStatus{
+		Name: group.Name, NodeType: group.NodeType, Engines: []Engine{}, Ref: group.Ref, Conditions: combine(pools),
+	}
 	poolsByEngine := map[Engine]int{}
 	for _, pool := range pools {
 		poolsByEngine[pool.Engine]++
@@ -60,7 +62,8 @@ func rollUp(group Group, pools []PoolStatus, nodes members) GroupStatus {
 	case group.NodeType != CloudEphemeral:
 		status.Verdict = NotReconciled
 	case ptr.Equal(bounds.Min, new(int64)):
-		status.Verdict, status.Replicas = Verdict{Healthy, ready.Reason, "it has no pools, and its minimum is 0"}, Report{Observed: true}.Replicas(0)
+		status.Verdict, status.Replicas = Verdict{Healthy, ready.Reason, "it has no pools, and its minimum is 0"},
+			Report{Observed: true}.Replicas(0)
 	default:
 		status.Verdict = Verdict{Unknown, "NoPools", "it has no pools, and its minimum is not 0"}
 	}
@@ -111,8 +114,13 @@ func compareHealth(a, b Health) int {
 // worst prefers a pool that is at work to one that waits for a person, which is never stuck.
 func worst(pools []PoolStatus) Finding {
 	waits := func(pool PoolStatus) int { return map[string]int{AwaitingManualUpdate: 1}[pool.Reason] }
-	pool := slices.MinFunc(pools, func(a, b PoolStatus) int { return cmp.Or(compareHealth(a.Health, b.Health), waits(a)-waits(b)) })
-	return Finding{Verdict{pool.Health, pool.Reason, "it takes the worst health among its pools, that of " + pool.Name}, pool.Cause}
+	pool := slices.MinFunc(pools, func(a, b PoolStatus) int {
+		return cmp.Or(compareHealth(a.Health, b.Health), waits(a)-waits(b))
+	})
+	return Finding{
+		Verdict{pool.Health, pool.Reason, "it takes the worst health among its pools, that of " + pool.Name},
+		pool.Cause,
+	}
 }
 
 // addNodes counts the nodes that no pool covers, such as one installed by hand. It
@@ -120,14 +128,18 @@ func worst(pools []PoolStatus) Finding {
 func (s *GroupStatus) addNodes(group Group, nodes members, hasPools bool) {
 	counts := group.Nodes
 	if total := nodes.count(MachineStates...); total > 0 {
-		counts = &NodeCounts{Total: total, Ready: nodes.count(MachineReady), UpToDate: ptr.Deref(group.Nodes, NodeCounts{}).UpToDate}
+		counts = &NodeCounts{
+			Total: total, Ready: nodes.count(MachineReady), UpToDate: ptr.Deref(group.Nodes, NodeCounts{}).UpToDate,
+		}
 	}
 	if counts == nil {
 		return
 	}
 	readyNodes := ptr.To(min(counts.Ready, counts.Total))
 	desired := max(counts.Total, group.StaticCount, ptr.Deref(s.Replicas.Desired, 0))
-	s.Replicas = Replicas{Desired: &desired, Current: &counts.Total, Ready: readyNodes, Available: readyNodes, UpToDate: counts.UpToDate}
+	s.Replicas = Replicas{
+		Desired: &desired, Current: &counts.Total, Ready: readyNodes, Available: readyNodes, UpToDate: counts.UpToDate,
+	}
 	s.Machines = nodes.sorted()
 
 	verdict, faulty := nodes.verdict()
@@ -140,7 +152,10 @@ func (s *GroupStatus) addNodes(group Group, nodes members, hasPools bool) {
 	case counts.Total < desired && hasPools:
 		verdict = Verdict{Progressing, "ScalingUp", "it has fewer nodes than it wants"}
 	case counts.Total < desired:
-		verdict = Verdict{Degraded, belowMinimum.Reason, "it has fewer nodes than staticInstances.count, and no pool that would add them"}
+		verdict = Verdict{
+			Degraded, belowMinimum.Reason,
+			"it has fewer nodes than staticInstances.count, and no pool that would add them",
+		}
 	default:
 		verdict = Verdict{Healthy, ready.Reason, "all its nodes are ready"}
 	}

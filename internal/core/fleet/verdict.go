@@ -35,8 +35,11 @@ type Verdict struct {
 var (
 	NotReconciled    = Verdict{Unknown, "NotReconciled", "no controller has reported on it"}
 	NotObserved      = Verdict{Progressing, "NotObserved", "the controller has not observed the latest spec"}
-	machinesNotReady = Verdict{Degraded, "MachinesNotReady", "fewer machines are ready than desired, and nothing shows that more are on their way"}
-	ready            = Verdict{Healthy, "Ready", "every desired machine is ready, and nothing else is going on"}
+	machinesNotReady = Verdict{
+		Degraded, "MachinesNotReady",
+		"fewer machines are ready than desired, and nothing shows that more are on their way",
+	}
+	ready = Verdict{Healthy, "Ready", "every desired machine is ready, and nothing else is going on"}
 )
 
 // Lifecycle holds the rules that come first for every kind. It returns false if
@@ -50,7 +53,8 @@ func Lifecycle(record object.Record, deleting, paused bool) (Verdict, bool) {
 	case deleting:
 		return Verdict{Deleting, "Deleting", "it has a deletion timestamp"}, true
 	case paused:
-		return Verdict{Paused, "ReconciliationPaused", "its controller leaves it alone, for the paused annotation or a Cluster's spec.paused"}, true
+		return Verdict{Paused, "ReconciliationPaused",
+			"its controller leaves it alone, for the paused annotation or a Cluster's spec.paused"}, true
 	default:
 		return Verdict{}, false
 	}

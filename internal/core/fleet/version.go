@@ -13,7 +13,8 @@ func RunsOtherVersion(wanted string, running []string) bool {
 	want, err := version.ParseGeneric(wanted)
 	return err == nil && slices.ContainsFunc(running, func(each string) bool {
 		has, err := version.ParseGeneric(each)
-		return err == nil && (has.Major() != want.Major() || has.Minor() != want.Minor() || want.Patch() != 0 && has.Patch() != want.Patch())
+		return err == nil && (has.Major() != want.Major() || has.Minor() != want.Minor() ||
+			want.Patch() != 0 && has.Patch() != want.Patch())
 	})
 }
 
@@ -49,7 +50,8 @@ func Skew(kubelet, controlPlane string) string {
 	case worker.Major() > plane.Major() || worker.Major() == plane.Major() && worker.Minor() > plane.Minor():
 		return fmt.Sprintf("%s is newer than the control plane's %s", kubelet, controlPlane)
 	case worker.Major() < plane.Major() || worker.Minor()+mostBehind < plane.Minor():
-		return fmt.Sprintf("%s is more than %d minor versions older than the control plane's %s", kubelet, mostBehind, controlPlane)
+		return fmt.Sprintf("%s is more than %d minor versions older than the control plane's %s", kubelet, mostBehind,
+			controlPlane)
 	default:
 		return ""
 	}

@@ -19,7 +19,8 @@ import (
 var (
 	boundKeys = []string{capi.MinSizeAnnotation, capi.MaxSizeAnnotation}
 	// likeBound finds a key that has lost or gained a word. Those of other projects have their own domain.
-	likeBound = regexp.MustCompile(`(?i)^(cluster\.(x-)?k8s\.io/|cluster-api-autoscaler|cluster-autoscaler-node).*(min|max)(imum)?[-_.]?size$`)
+	likeBound = regexp.MustCompile(`(?i)^(cluster\.(x-)?k8s\.io/|cluster-api-autoscaler|cluster-autoscaler-node)` +
+		`.*(min|max)(imum)?[-_.]?size$`)
 )
 
 // boundMeant returns the bound's key that a key is, or is a slip for. It is empty for any other key.
@@ -58,7 +59,10 @@ func (c *checker) boundPlaces() (places []place) {
 		if own.Annotations[capi.MinSizeAnnotation] != "" || own.Annotations[capi.MaxSizeAnnotation] != "" {
 			return []place{own}
 		}
-		return []place{own, {path: "spec.template.metadata", Metadata: written("spec.template.metadata"), instead: "the pool's own metadata.annotations"}}
+		return []place{
+			own, {path: "spec.template.metadata", Metadata: written("spec.template.metadata"),
+				instead: "the pool's own metadata.annotations"},
+		}
 	}
 	own.instead = "the annotations of a worker"
 	for _, role := range c.roles {
@@ -82,7 +86,8 @@ func autoscalerBounds(c *checker) {
 		before := len(c.findings)
 		for _, key := range slices.Sorted(maps.Keys(at.Labels)) {
 			if boundMeant(key) != "" {
-				c.reportIf(false, at.path+".labels."+key, "the autoscaler does not read its bounds from a label; make it an annotation")
+				c.reportIf(false, at.path+".labels."+key,
+					"the autoscaler does not read its bounds from a label; make it an annotation")
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(at.Annotations)) {
@@ -90,8 +95,10 @@ func autoscalerBounds(c *checker) {
 		}
 		// A class may leave one bound to its Clusters, and a Cluster may take one from a class that is not at hand.
 		whole := c.subject == pools || c.ofCluster != nil
-		if has := labels.Merge(at.inherited, at.Annotations); whole && len(c.findings) == before && has.Has(boundKeys[0]) != has.Has(boundKeys[1]) {
-			c.reportIf(false, at.path+".annotations", "the autoscaler ignores a pool that has only one of its bounds; give both %s", strings.Join(boundKeys, " and "))
+		if has := labels.Merge(at.inherited, at.Annotations); whole && len(c.findings) == before &&
+			has.Has(boundKeys[0]) != has.Has(boundKeys[1]) {
+			c.reportIf(false, at.path+".annotations", "the autoscaler ignores a pool that has only one of its "+
+				"bounds; give both %s", strings.Join(boundKeys, " and "))
 		}
 	}
 }
@@ -103,21 +110,26 @@ func (c *checker) checkBound(at place, key string) {
 	case at.instead != "":
 		c.reportIf(false, path, "the autoscaler does not read its bounds here; move it to %s", at.instead)
 	case meant != key:
-		c.reportIf(false, path, "the autoscaler does not know this key, and would ignore the pool; did you mean %q?", meant)
+		c.reportIf(false, path, "the autoscaler does not know this key, and would ignore the pool; did you mean %q?",
+			meant)
 	case err != nil && !hasPlaceholder(value) && value != "<nil>":
-		c.report(path, "%q is not a count, which stops the autoscaler for every pool; write one in quotes, such as \"3\"", value)
+		c.report(path, "%q is not a count, which stops the autoscaler for every pool; write one in quotes, "+
+			"such as \"3\"", value)
 	}
 }
 
 // autoscaledReplicas leaves out an object that was read from a cluster, where the count is always there.
 func autoscaledReplicas(c *checker) {
-	least, most := c.field("metadata", "annotations", capi.MinSizeAnnotation), c.field("metadata", "annotations", capi.MaxSizeAnnotation)
+	least, most := c.field("metadata", "annotations", capi.MinSizeAnnotation),
+		c.field("metadata", "annotations", capi.MaxSizeAnnotation)
 	stored := c.field("status") != nil || c.obj.GetUID() != "" || c.obj.GetResourceVersion() != ""
 	replicas := c.field("spec", "replicas")
-	if c.Group != kinds.CAPI || least == nil || most == nil || replicas == nil || stored || holdsPlaceholder([]any{least, most, replicas}) {
+	if c.Group != kinds.CAPI || least == nil || most == nil || replicas == nil || stored ||
+		holdsPlaceholder([]any{least, most, replicas}) {
 		return
 	}
 	if fmt.Sprint(least) != fmt.Sprint(most) || fmt.Sprint(least) != fmt.Sprint(replicas) {
-		c.reportAsWritten("spec.replicas", "the autoscaler has bounds for this pool, and each apply would undo its work and delete the machines that it added; remove replicas")
+		c.reportAsWritten("spec.replicas", "the autoscaler has bounds for this pool, "+
+			"and each apply would undo its work and delete the machines that it added; remove replicas")
 	}
 }

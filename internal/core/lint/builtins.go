@@ -17,9 +17,11 @@ const ipFamily = builtin + ".cluster.network.ipFamily"
 // builtinLeaves are the variables that Cluster API gives to patches.
 var builtinLeaves = slices.Concat(
 	fieldsOf("cluster", "name", "namespace", "uid", "metadata.labels", "metadata.annotations",
-		"topology.version", "topology.class", "topology.classNamespace", "topology.classRef.name", "topology.classRef.namespace",
+		"topology.version", "topology.class", "topology.classNamespace", "topology.classRef.name",
+		"topology.classRef.namespace",
 		"network.serviceDomain", "network.services", "network.pods"),
-	fieldsOf("controlPlane", "name", "replicas", "version", "metadata.labels", "metadata.annotations", "machineTemplate.infrastructureRef.name"),
+	fieldsOf("controlPlane", "name", "replicas", "version", "metadata.labels", "metadata.annotations",
+		"machineTemplate.infrastructureRef.name"),
 	fieldsOf("machineDeployment", workerBuiltins...),
 	fieldsOf("machinePool", workerBuiltins...),
 )
@@ -48,7 +50,9 @@ var builtinSchema = func() class.Schema {
 		steps, parent := strings.Split(leaf, "."), top
 		for i, step := range steps {
 			if _, made := parent.Properties[step]; !made {
-				parent.Properties[step] = class.Schema{Type: "object", Properties: map[string]class.Schema{}, PreserveUnknownFields: i == len(steps)-1}
+				parent.Properties[step] = class.Schema{
+					Type: "object", Properties: map[string]class.Schema{}, PreserveUnknownFields: i == len(steps)-1,
+				}
 			}
 			parent = parent.Properties[step]
 		}

@@ -42,7 +42,8 @@ func poolSpec(c *checker) {
 	}
 	const machine = "spec.template.spec."
 	spec := pool.Spec
-	if inner := spec.Template.Spec.Cluster; inner != "" && spec.Cluster != "" && inner != spec.Cluster && !hasPlaceholder(inner+spec.Cluster) {
+	if inner := spec.Template.Spec.Cluster; inner != "" && spec.Cluster != "" && inner != spec.Cluster &&
+		!hasPlaceholder(inner+spec.Cluster) {
 		c.reportAsWritten(machine+"clusterName", "it differs from spec.clusterName; make them the same")
 	}
 	if details.InfrastructureFrom.Name != "" && spec.Template.Spec.Cluster != "" && !hasBootstrap(c) {
@@ -50,7 +51,8 @@ func poolSpec(c *checker) {
 	}
 	if version := details.KubernetesVersion; version != "" && !hasPlaceholder(version) {
 		if _, err := semver.Parse(strings.TrimPrefix(version, "v")); err != nil {
-			c.reportAsWritten(machine+"version", "%q is not a whole semantic version; give all three numbers, as in vMAJOR.MINOR.PATCH", version)
+			c.reportAsWritten(machine+"version",
+				"%q is not a whole semantic version; give all three numbers, as in vMAJOR.MINOR.PATCH", version)
 		}
 	}
 	c.checkMetadata("spec.template.metadata", spec.Template.Metadata)
@@ -77,14 +79,18 @@ func (c *checker) checkDeployment(spec capiPool, strategy fleet.Strategy) {
 		pace, naming = "spec.strategy.rollingUpdate.", "spec.machineNamingStrategy.template"
 	}
 	for path, value := range map[string]*intstr.IntOrString{
-		pace + "maxSurge": strategy.MaxSurge, pace + "maxUnavailable": strategy.MaxUnavailable, "spec.remediation.maxInFlight": spec.Remediation.MaxInFlight.Value(),
+		pace + "maxSurge": strategy.MaxSurge, pace + "maxUnavailable": strategy.MaxUnavailable,
+		"spec.remediation.maxInFlight": spec.Remediation.MaxInFlight.Value(),
 	} {
 		c.checkIntOrPercent(path, value)
 	}
-	if zero := intstr.FromInt32(0); strategy.MaxSurge != nil && *strategy.MaxSurge == zero && *cmp.Or(strategy.MaxUnavailable, &zero) == zero {
-		c.reportAsWritten(pace+"maxSurge", "it is 0, and so is maxUnavailable, so no machine could ever be replaced; raise one of them")
+	if zero := intstr.FromInt32(0); strategy.MaxSurge != nil && *strategy.MaxSurge == zero &&
+		*cmp.Or(strategy.MaxUnavailable, &zero) == zero {
+		c.reportAsWritten(pace+"maxSurge",
+			"it is 0, and so is maxUnavailable, so no machine could ever be replaced; raise one of them")
 	}
-	if template := cmp.Or(spec.Naming.Template, spec.OlderNaming.Template); template != "" && !hasPlaceholder(template) && !strings.Contains(template, "{{ .random }}") {
+	if template := cmp.Or(spec.Naming.Template, spec.OlderNaming.Template); template != "" &&
+		!hasPlaceholder(template) && !strings.Contains(template, "{{ .random }}") {
 		c.reportAsWritten(naming, "machines would share a name; add {{ .random }}")
 	}
 }

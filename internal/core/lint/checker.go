@@ -71,7 +71,8 @@ func (c *checker) run() {
 	c.crdFaults, c.hasCRD = c.faultsByCRD(c.obj, c.subject)
 	// A newer release's CRD has fields that we do not know of.
 	c.misfits = slices.DeleteFunc(c.misfits, func(m object.Misfit) bool {
-		return m.Unknown() && c.hasCRD && !unchecked(m) && !hasPlaceholder(m.Field) && !slices.ContainsFunc(c.crdFaults, func(f openapi.Fault) bool { return f.Path == m.Path })
+		return m.Unknown() && c.hasCRD && !unchecked(m) && !hasPlaceholder(m.Field) &&
+			!slices.ContainsFunc(c.crdFaults, func(f openapi.Fault) bool { return f.Path == m.Path })
 	})
 	for _, misfit := range c.misfits {
 		if !misfit.Unknown() {
@@ -91,7 +92,9 @@ func (c *checker) isV1beta1() bool { return c.obj.GroupVersionKind().Version == 
 
 // passes reports whether all of it was read, and has no error.
 func (c *checker) passes() bool {
-	return !c.UnsupportedVersion && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Severity == Error })
+	return !c.UnsupportedVersion && !slices.ContainsFunc(c.findings, func(f Finding) bool {
+		return f.Severity == Error
+	})
 }
 
 // report takes a path as the newest version spells it.
@@ -114,7 +117,8 @@ func (c *checker) reportAsWritten(path, format string, args ...any) {
 }
 
 func (c *checker) add(finding Finding) {
-	finding.Kind, finding.Namespace, finding.Name, finding.File, finding.Object = c.Kind, c.Namespace, c.Name, c.Files[c.obj], c.obj
+	finding.Kind, finding.Namespace, finding.Name, finding.File, finding.Object = c.Kind, c.Namespace, c.Name,
+		c.Files[c.obj], c.obj
 	c.findings = append(c.findings, finding)
 }
 

@@ -37,7 +37,9 @@ func (in *index) faultsByCRD(obj *unstructured.Unstructured, of subjects) (fault
 
 // overlaps reports whether a path lies at, below or above one of the others.
 func overlaps(path string, others []string) bool {
-	return slices.ContainsFunc(others, func(other string) bool { return path == "" || object.Within(path, other) || object.Within(other, path) })
+	return slices.ContainsFunc(others, func(other string) bool {
+		return path == "" || object.Within(path, other) || object.Within(other, path)
+	})
 }
 
 // crdSchema comes after the other errors, which say more of the same mistake.
@@ -58,7 +60,8 @@ func crdSchema(c *checker) {
 		rule, advice := c.rule.Name, "the CRD would refuse it"
 		switch {
 		case fault.Kind == openapi.UnknownField:
-			rule, fault.Message, advice = "unknown-field", "the CRD has no such field, and would reject or drop it", "remove or move it"
+			rule, fault.Message, advice = "unknown-field", "the CRD has no such field, and would reject or drop it",
+				"remove or move it"
 		case strings.Contains(fault.Path, ".taints["):
 			rule = "invalid-taint"
 		case fault.Kind == openapi.NotAChoice || strings.HasSuffix(fault.Path, "Range"):

@@ -14,7 +14,10 @@ import (
 // A required variable that has neither gets a guess.
 func (c *checker) exampleCluster() (cluster class.Cluster, guessed []string) {
 	one := class.Instance{Replicas: object.CountOf(ptr.To[int64](1))}
-	topology := &class.Topology{ClassRef: object.Name{Name: c.Name}, Version: "v1.34.1", ControlPlane: class.ControlPlaneTopology{Instance: one}}
+	topology := &class.Topology{
+		ClassRef: object.Name{Name: c.Name}, Version: "v1.34.1",
+		ControlPlane: class.ControlPlaneTopology{Instance: one},
+	}
 	if offered := c.Spec.KubernetesVersions; len(offered) > 0 {
 		topology.Version = offered[len(offered)-1]
 	}
@@ -37,9 +40,11 @@ func (c *checker) exampleCluster() (cluster class.Cluster, guessed []string) {
 			}
 		}
 	}
-	cluster.Ref, cluster.Spec.Topology = object.Ref{Group: c.Group, Kind: "Cluster", Namespace: c.Namespace, Name: "example"}, topology
+	cluster.Ref, cluster.Spec.Topology = object.Ref{Group: c.Group, Kind: "Cluster", Namespace: c.Namespace,
+		Name: "example"}, topology
 	network := &cluster.Spec.Network
-	network.ServiceDomain, network.Pods.Blocks, network.Services.Blocks = "cluster.local", []string{"192.168.0.0/16"}, []string{"10.96.0.0/12"}
+	network.ServiceDomain, network.Pods.Blocks, network.Services.Blocks = "cluster.local", []string{"192.168.0.0/16"},
+		[]string{"10.96.0.0/12"}
 	return cluster, guessed
 }
 

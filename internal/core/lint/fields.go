@@ -15,7 +15,8 @@ import (
 func unreadable(c *checker) {
 	for _, misfit := range c.misfits {
 		if value, _ := misfit.Value.(string); !misfit.Unknown() && !hasPlaceholder(value) {
-			c.reportAsWritten(misfit.Path, "%s has the wrong type; write %s", object.Describe(misfit.Value), misfit.Want)
+			c.reportAsWritten(misfit.Path, "%s has the wrong type; write %s", object.Describe(misfit.Value),
+				misfit.Want)
 		}
 	}
 	path, problem, _ := strings.Cut(c.Problem, ": ")
@@ -32,7 +33,8 @@ func unknownField(c *checker) {
 	misfits, _ := object.Fit(metadata, new(metav1.ObjectMeta))
 	for _, misfit := range misfits {
 		if misfit.Unknown() && misfit.Path == misfit.Field && !hasPlaceholder(misfit.Field) {
-			c.reportAsWritten("metadata."+misfit.Field, "metadata has no such field, and would reject or drop it; correct it, or remove it")
+			c.reportAsWritten("metadata."+misfit.Field,
+				"metadata has no such field, and would reject or drop it; correct it, or remove it")
 		}
 	}
 	for _, misfit := range c.unknownFields() {
@@ -42,13 +44,17 @@ func unknownField(c *checker) {
 			for i := range meant {
 				meant[i] = strings.TrimPrefix(meant[i], parent)
 			}
-			finding := Finding{Severity: Error, Rule: c.rule.Name, Path: misfit.Path, Message: "this API version has no such field, and would reject or drop it; did you mean " + text.Some(meant) + "?"}
+			finding := Finding{
+				Severity: Error, Rule: c.rule.Name, Path: misfit.Path, Message: "this API version has no such field, " +
+					"and would reject or drop it; did you mean " + text.Some(meant) + "?",
+			}
 			if c.harmless(misfit) {
 				finding.Severity = Warning
 			}
 			c.add(finding)
 		} else if c.isRefNamespace(misfit) {
-			c.reportAsWritten(misfit.Path, "references have no namespace in this API version, which would reject or drop it; remove it")
+			c.reportAsWritten(misfit.Path,
+				"references have no namespace in this API version, which would reject or drop it; remove it")
 		}
 	}
 }
@@ -56,23 +62,28 @@ func unknownField(c *checker) {
 func unrecognizedField(c *checker) {
 	for _, misfit := range c.unknownFields() {
 		if len(c.meant(misfit)) == 0 && !c.isRefNamespace(misfit) && (!c.hasCRD || unchecked(misfit)) {
-			c.reportAsWritten(misfit.Path, "Cluster API v1.14 has no such field here; remove or move it, unless a newer release added it")
+			c.reportAsWritten(misfit.Path,
+				"Cluster API v1.14 has no such field here; remove or move it, unless a newer release added it")
 		}
 	}
 }
 
 func (c *checker) unknownFields() []object.Misfit {
-	return slices.DeleteFunc(slices.Clone(c.misfits), func(m object.Misfit) bool { return !m.Unknown() || hasPlaceholder(m.Field) })
+	return slices.DeleteFunc(slices.Clone(c.misfits), func(m object.Misfit) bool {
+		return !m.Unknown() || hasPlaceholder(m.Field)
+	})
 }
 
-var innerSchema = regexp.MustCompile(`openAPIV3Schema\.(properties|items|additionalProperties|not|allOf|anyOf|oneOf)\b.`)
+var innerSchema = regexp.MustCompile(
+	`openAPIV3Schema\.(properties|items|additionalProperties|not|allOf|anyOf|oneOf)\b.`)
 
 // unchecked reports whether a field lies within a variable's schema, where the CRD takes any.
 func unchecked(misfit object.Misfit) bool { return innerSchema.MatchString(misfit.Path) }
 
 // harmless reports whether the class is admitted without the field that was meant.
 func (c *checker) harmless(misfit object.Misfit) bool {
-	return unchecked(misfit) && !hasPlaceholder(misfit.Field) && !slices.Contains([]string{"type", "items", "rule"}, text.Meant(misfit.Field, misfit.Known))
+	return unchecked(misfit) && !hasPlaceholder(misfit.Field) &&
+		!slices.Contains([]string{"type", "items", "rule"}, text.Meant(misfit.Field, misfit.Known))
 }
 
 func (*checker) isRefNamespace(misfit object.Misfit) bool {

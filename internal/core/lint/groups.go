@@ -18,12 +18,14 @@ func (c *checker) provisioned() (nodegroup.Group, bool) {
 	return c.group, c.group.Ephemeral() && !c.group.OfDeckhouse()
 }
 
-// groupKey only warns of a key in one of Deckhouse's own groups that is like no known one: a newer Deckhouse may have it.
+// groupKey only warns of a key in one of Deckhouse's own groups that is like no known one, since
+// a newer Deckhouse may have it.
 func groupKey(c *checker) {
 	group, provisioned := c.provisioned()
 	for _, key := range group.Unknown {
 		if !hasPlaceholder(key.Path) && (provisioned || key.Alike || c.obj.GroupVersionKind().Version == "v1") {
-			c.reportIf(provisioned || key.Alike, key.Path, "a NodeGroup has no such key; correct or remove it (the nearest is %s)", key.Nearest)
+			c.reportIf(provisioned || key.Alike, key.Path,
+				"a NodeGroup has no such key; correct or remove it (the nearest is %s)", key.Nearest)
 		}
 	}
 }

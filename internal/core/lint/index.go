@@ -41,7 +41,10 @@ type index struct {
 }
 
 func newIndex(input Input) *index {
-	in := &index{Input: input, byKind: map[string][]*unstructured.Unstructured{}, byName: map[[2]string][]*unstructured.Unstructured{}}
+	in := &index{
+		Input: input, byKind: map[string][]*unstructured.Unstructured{},
+		byName: map[[2]string][]*unstructured.Unstructured{},
+	}
 	in.crds = openapi.NewCatalog(slices.Concat(input.Beside, input.Objects))
 	for _, obj := range slices.Concat(input.Beside, input.Objects) {
 		ref := object.RefOf(obj)
@@ -71,13 +74,16 @@ func (in *index) find(from *unstructured.Unstructured, want object.Ref) (found *
 	for _, obj := range slices.Concat(in.open, candidates) {
 		has := object.RefOf(obj)
 		// A file with no namespace goes wherever it is applied.
-		anywhere := slices.Contains([]string{"", metav1.NamespaceDefault}, has.Namespace) || want.Namespace == "" || want.Namespace == metav1.NamespaceDefault
-		if !mayEqual(want.Name, has.Name) || !mayEqual(want.Kind, has.Kind) || !mayEqual(want.Namespace, has.Namespace) && (!anywhere || in.Looked != nil && in.Files[obj] == "") ||
+		anywhere := slices.Contains([]string{"", metav1.NamespaceDefault}, has.Namespace) || want.Namespace == "" ||
+			want.Namespace == metav1.NamespaceDefault
+		if !mayEqual(want.Name, has.Name) || !mayEqual(want.Kind, has.Kind) ||
+			!mayEqual(want.Namespace, has.Namespace) && (!anywhere || in.Looked != nil && in.Files[obj] == "") ||
 			has.Group != "" && want.Group != "" && !mayEqual(want.Group, has.Group) {
 			continue
 		}
 		score := sharedPrefix(in.Files[from], in.Files[obj])
-		for weight, alike := range map[int]bool{1 << 21: has.Name == want.Name, 1 << 20: has.Namespace == want.Namespace} {
+		for weight, alike := range map[int]bool{1 << 21: has.Name == want.Name,
+			1 << 20: has.Namespace == want.Namespace} {
 			if alike {
 				score += weight
 			}

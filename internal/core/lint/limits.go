@@ -57,7 +57,8 @@ func (s shaper) shape(path string, values []any) keywords {
 		node["minItems"], node["minProperties"] = 1, 1
 	}
 	for _, l := range limits() {
-		if only, kind := l.keywords["only"], l.keywords["kind"]; (only == nil || only == s.version) && (kind == nil || kind == s.kind) && l.at.MatchString(path) {
+		if only, kind := l.keywords["only"], l.keywords["kind"]; (only == nil || only == s.version) &&
+			(kind == nil || kind == s.kind) && l.at.MatchString(path) {
 			maps.Copy(node, l.keywords)
 		}
 	}

@@ -139,11 +139,15 @@ func Check(input Input) Result {
 	}
 
 	var result Result
-	counts := map[subjects]*int{classes: &result.Classes, clusters: &result.Clusters, pools: &result.Pools, groups: &result.Groups, controlPlanes: &result.ControlPlanes, templates: &result.Templates}
+	counts := map[subjects]*int{
+		classes: &result.Classes, clusters: &result.Clusters, pools: &result.Pools, groups: &result.Groups,
+		controlPlanes: &result.ControlPlanes, templates: &result.Templates,
+	}
 	users := map[*checker][]*checker{}
 	for _, obj := range input.Objects {
 		subject := subjectOf(object.RefOf(obj))
-		if kind := obj.GroupVersionKind(); subject == 0 || subject == templates && kind.Group != kinds.MCM && in.crds.Of(kind) == nil && !in.crds.Refuses(kind) {
+		if kind := obj.GroupVersionKind(); subject == 0 ||
+			subject == templates && kind.Group != kinds.MCM && in.crds.Of(kind) == nil && !in.crds.Refuses(kind) {
 			continue
 		}
 		*counts[subject]++

@@ -52,9 +52,11 @@ func patchSource(c *checker) {
 		case !inline && external == nil && c.known(path+".external"):
 			c.report(path+".definitions", "the patch has neither definitions nor external; add one of them")
 		case inline && len(patch.Definitions) == 0:
-			c.reportIf(c.isV1beta1(), path+".definitions", "the list is empty, which stops every Cluster if it is admitted at all; add a definition, or remove the patch")
+			c.reportIf(c.isV1beta1(), path+".definitions", "the list is empty, "+
+				"which stops every Cluster if it is admitted at all; add a definition, or remove the patch")
 		case external != nil && external.Generate == "" && external.Validate == "":
-			c.report(path+".external", "the patch names no extension that generates patches or validates the topology; add one")
+			c.report(path+".external",
+				"the patch names no extension that generates patches or validates the topology; add one")
 		}
 	}
 }
@@ -72,7 +74,8 @@ func jsonPatchPath(c *checker) {
 			})
 		}
 		if patch.Op == "add" && indexed(func(index int) bool { return index == 0 }) {
-			c.report(path+".path", "%q has an index other than 0; use 0 to prepend to a list, or - to append", patch.Path)
+			c.report(path+".path", "%q has an index other than 0; use 0 to prepend to a list, or - to append",
+				patch.Path)
 		} else if (patch.Op == "replace" || patch.Op == "remove") && indexed(func(int) bool { return false }) {
 			c.report(path+".path", "%q has an index, which only add may have; replace the whole list", patch.Path)
 		}

@@ -33,7 +33,8 @@ func poolSelector(c *checker) {
 	}
 	wanted, has := pool.Spec.Selector, pool.Spec.Template.Metadata.Labels
 	if c.Group == kinds.MCM && (wanted == nil || len(wanted.MatchLabels)+len(wanted.MatchExpressions) == 0) {
-		c.report("spec.selector", "MCM cannot run a pool with no selector, and may crash on it; select the template's labels")
+		c.report("spec.selector",
+			"MCM cannot run a pool with no selector, and may crash on it; select the template's labels")
 	}
 	if wanted == nil {
 		return
@@ -52,7 +53,8 @@ func poolSelector(c *checker) {
 	if selector, err := metav1.LabelSelectorAsSelector(wanted); err != nil {
 		c.report("spec.selector", "%v; correct the selector", err)
 	} else if !selector.Matches(has) {
-		c.report("spec.selector", "it does not match the labels in spec.template.metadata, so the pool would own none of its machines; make them agree")
+		c.report("spec.selector", "it does not match the labels in spec.template.metadata, "+
+			"so the pool would own none of its machines; make them agree")
 	}
 }
 
@@ -62,7 +64,8 @@ func poolStrategy(c *checker) {
 	if strategy := details.Strategy; c.Group != kinds.MCM || err != nil {
 		return
 	} else if strategy.Type == "" {
-		c.report("spec.strategy.type", "MCM ignores a pool with no strategy; set RollingUpdate, Recreate or InPlaceUpdate")
+		c.report("spec.strategy.type",
+			"MCM ignores a pool with no strategy; set RollingUpdate, Recreate or InPlaceUpdate")
 	} else if strategy.Type == "RollingUpdate" && (strategy.MaxSurge == nil || strategy.MaxUnavailable == nil) {
 		c.report("spec.strategy.rollingUpdate", "MCM ignores a pool that lacks maxSurge or maxUnavailable; set both")
 	}
@@ -74,13 +77,17 @@ func crossedBounds(c *checker) {
 		high, highErr := strconv.Atoi(fmt.Sprint(most))
 		if lowErr == nil && highErr == nil && low > high {
 			// The webhooks of a class and a Cluster do not look at them.
-			c.reportIf(c.subject&(pools|groups) != 0, path, "the minimum, %d, is above the maximum, %d; lower the one or raise the other", low, high)
+			c.reportIf(c.subject&(pools|groups) != 0, path,
+				"the minimum, %d, is above the maximum, %d; lower the one or raise the other", low, high)
 		}
 	}
-	check("spec.cloudInstances.minPerZone", c.field("spec", "cloudInstances", "minPerZone"), c.field("spec", "cloudInstances", "maxPerZone"))
-	check("metadata.annotations."+capi.MinSizeAnnotation, c.field("metadata", "annotations", capi.MinSizeAnnotation), c.field("metadata", "annotations", capi.MaxSizeAnnotation))
+	check("spec.cloudInstances.minPerZone", c.field("spec", "cloudInstances", "minPerZone"),
+		c.field("spec", "cloudInstances", "maxPerZone"))
+	check("metadata.annotations."+capi.MinSizeAnnotation, c.field("metadata", "annotations", capi.MinSizeAnnotation),
+		c.field("metadata", "annotations", capi.MaxSizeAnnotation))
 	for _, role := range c.roles {
-		check(role.Path+".metadata.annotations."+capi.MinSizeAnnotation, role.Metadata.Annotations[capi.MinSizeAnnotation], role.Metadata.Annotations[capi.MaxSizeAnnotation])
+		check(role.Path+".metadata.annotations."+capi.MinSizeAnnotation,
+			role.Metadata.Annotations[capi.MinSizeAnnotation], role.Metadata.Annotations[capi.MaxSizeAnnotation])
 	}
 }
 
@@ -96,10 +103,12 @@ func classNodeTemplate(c *checker) {
 		return
 	}
 	if c.field("nodeTemplate") == nil {
-		c.reportIf(false, "nodeTemplate", "without it the autoscaler cannot grow an empty pool, and a provider that is built on MCM v0.63.1 crashes; "+whole)
+		c.reportIf(false, "nodeTemplate", "without it the autoscaler cannot grow an empty pool, "+
+			"and a provider that is built on MCM v0.63.1 crashes; "+whole)
 		return
 	}
-	for _, field := range []string{"capacity.cpu", "capacity.gpu", "capacity.memory", "instanceType", "region", "zone"} {
+	for _, field := range []string{"capacity.cpu", "capacity.gpu", "capacity.memory", "instanceType", "region",
+		"zone"} {
 		if value := c.field(strings.Split("nodeTemplate."+field, ".")...); value == nil || value == "" {
 			c.report("nodeTemplate", "it lacks %s, so MCM makes no VM from this class; "+whole, field)
 			return

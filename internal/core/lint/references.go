@@ -29,7 +29,9 @@ func References(obj *unstructured.Unstructured, machineNamespace string) []Refer
 func (c *checker) referred() (references []Reference) {
 	add := func(path string, to object.LocalRef, namespace string) {
 		if to.Name != "" && to.Kind != "" {
-			references = append(references, Reference{Path: path, Ref: object.Ref{Group: to.APIGroup, Kind: to.Kind, Namespace: namespace, Name: to.Name}})
+			references = append(references, Reference{
+				Path: path, Ref: object.Ref{Group: to.APIGroup, Kind: to.Kind, Namespace: namespace, Name: to.Name},
+			})
 		}
 	}
 	// A field that cannot be read has its own finding.
@@ -43,7 +45,9 @@ func (c *checker) referred() (references []Reference) {
 		}
 	case c.subject == clusters:
 		references = append(references, Reference{Path: "spec.topology.classRef.name", Ref: c.cluster.ClassRef()})
-		references = append(references, Reference{Path: "spec.controlPlaneRef", Ref: capi.ReadCluster(c.obj).ControlPlaneRef})
+		references = append(references, Reference{
+			Path: "spec.controlPlaneRef", Ref: capi.ReadCluster(c.obj).ControlPlaneRef,
+		})
 	case c.subject == controlPlanes:
 		plane := capi.ReadControlPlane(c.obj)
 		add(plane.TemplatePath, plane.Template, c.Namespace)
@@ -57,7 +61,8 @@ func (c *checker) referred() (references []Reference) {
 		add("spec.template.spec.class", machines, c.Namespace)
 	case c.subject == pools:
 		cluster, _, _ := unstructured.NestedString(c.obj.Object, "spec", "clusterName")
-		add("spec.clusterName", object.LocalRef{APIGroup: kinds.CAPI, Kind: kinds.Cluster.Name, Name: cluster}, c.Namespace)
+		add("spec.clusterName", object.LocalRef{APIGroup: kinds.CAPI, Kind: kinds.Cluster.Name, Name: cluster},
+			c.Namespace)
 		add("spec.template.spec.infrastructureRef", machines, c.Namespace)
 		if details.BootstrapFrom.Kind != "Secret" {
 			add("spec.template.spec.bootstrap.configRef", details.BootstrapFrom, c.Namespace)
@@ -76,10 +81,14 @@ func (c *checker) checkExists(r Reference) {
 	switch {
 	case !c.lacks(c.obj, r.Ref):
 	case c.Looked[r.Ref] && c.subject == groups:
-		c.add(Finding{Severity: Error, Rule: c.rule.Name, Path: r.Path, Message: fmt.Sprintf("%s %s does not exist, so the group would be held; create it, or correct the reference", r.Kind, r.Ref.Path())})
+		c.add(Finding{
+			Severity: Error, Rule: c.rule.Name, Path: r.Path, Message: fmt.Sprintf("%s %s does not exist, "+
+				"so the group would be held; create it, or correct the reference", r.Kind, r.Ref.Path()),
+		})
 	case c.Looked[r.Ref]:
 		c.report(r.Path, "%s %q does not exist; create it, or correct the reference", r.Kind, r.Name)
 	default:
-		c.report(r.Path, "%s %q is not in the input; add it, or correct the reference, unless it is applied from elsewhere", r.Kind, r.Name)
+		c.report(r.Path, "%s %q is not in the input; add it, or correct the reference, "+
+			"unless it is applied from elsewhere", r.Kind, r.Name)
 	}
 }

@@ -26,7 +26,10 @@ func (c *checker) infrastructureUses() []use {
 // usesOf returns the templates of a role that patches can select.
 func (c *checker) usesOf(role class.Role) []use {
 	if role.Kind != class.ControlPlane {
-		return []use{{role.Path + ".bootstrap.templateRef", role.Bootstrap.Ref}, {role.Path + ".infrastructure.templateRef", role.Infrastructure.Ref}}
+		return []use{
+			{role.Path + ".bootstrap.templateRef", role.Bootstrap.Ref},
+			{role.Path + ".infrastructure.templateRef", role.Infrastructure.Ref},
+		}
 	}
 	uses := []use{{role.Path + ".templateRef", c.Spec.ControlPlane.Ref}}
 	if machines := c.Spec.ControlPlane.MachineInfrastructure; machines != nil {
@@ -62,16 +65,28 @@ func (c *checker) faultsOf(u use) []fault {
 	if u.Name == "" {
 		faults = append(faults, fault{".name", "the template's name is missing; add it", byWebhook || byCRD})
 	} else if !hasPlaceholder(u.Name) && len(validation.IsDNS1123Subdomain(u.Name)) > 0 {
-		faults = append(faults, fault{".name", object.Describe(u.Name) + " cannot be an object's name; use lower-case letters, digits, dashes and dots", byCRD})
+		faults = append(faults, fault{
+			".name", object.Describe(u.Name) + " cannot be an object's name; use lower-case letters, digits, " +
+				"dashes and dots", byCRD,
+		})
 	}
 	if byWebhook && !hasPlaceholder(u.Kind) && (u.Kind == "Template" || !isTemplate(u.Kind)) {
-		faults = append(faults, fault{".kind", object.Describe(u.Kind) + " is not a template's kind; use one that ends in Template", true})
+		faults = append(faults, fault{
+			".kind", object.Describe(u.Kind) + " is not a template's kind; use one that ends in Template", true,
+		})
 	}
-	if version, err := schema.ParseGroupVersion(u.APIVersion); !hasPlaceholder(u.APIVersion) && (err != nil || version.Group == "" || version.Version == "") {
-		faults = append(faults, fault{".apiVersion", object.Describe(u.APIVersion) + " is not an API version; write group/version", byCRD || byWebhook && version.Empty()})
+	if version, err := schema.ParseGroupVersion(u.APIVersion); !hasPlaceholder(u.APIVersion) &&
+		(err != nil || version.Group == "" || version.Version == "") {
+		faults = append(faults, fault{
+			".apiVersion", object.Describe(u.APIVersion) + " is not an API version; write group/version", byCRD ||
+				byWebhook && version.Empty(),
+		})
 	}
 	if u.Namespace != "" && !mayEqual(u.Namespace, c.Namespace) {
-		faults = append(faults, fault{".namespace", "Cluster API looks only in the class's namespace, " + c.Namespace + ", and older releases refuse another; remove the field", false})
+		faults = append(faults, fault{
+			".namespace", "Cluster API looks only in the class's namespace, " + c.Namespace + ", and older releases " +
+				"refuse another; remove the field", false,
+		})
 	}
 	return faults
 }
@@ -96,8 +111,10 @@ func missingTemplate(c *checker) {
 			c.checkExists(c.referenceOf(u))
 		}
 	}
-	if len(c.findings) == before && (!c.hasTemplates || c.Looked != nil) && fleet.FirstReported(c.Status.RefVersionsUpToDate) == fleet.Undecided {
-		c.report("status.conditions", "the controller cannot resolve one of its templates, which usually means a missing template; check that each one exists in namespace %s, and that its kind is installed", c.Namespace)
+	if len(c.findings) == before && (!c.hasTemplates || c.Looked != nil) &&
+		fleet.FirstReported(c.Status.RefVersionsUpToDate) == fleet.Undecided {
+		c.report("status.conditions", "the controller cannot resolve one of its templates, which usually means a "+
+			"missing template; check that each one exists in namespace %s, and that its kind is installed", c.Namespace)
 	}
 }
 
@@ -108,6 +125,7 @@ func (c *checker) referenceOf(u use) Reference {
 
 func outdatedRefVersion(c *checker) {
 	if fleet.FirstReported(c.Status.RefVersionsUpToDate) == fleet.False {
-		c.report("status.conditions", "RefVersionsUpToDate is False: a provider serves a newer version than a reference names; update the references, and the patch selectors with them")
+		c.report("status.conditions", "RefVersionsUpToDate is False: a provider serves a newer version than a "+
+			"reference names; update the references, and the patch selectors with them")
 	}
 }

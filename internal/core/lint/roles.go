@@ -19,8 +19,9 @@ import (
 // A name may stand once among the MachineDeployment classes and once among the MachinePool ones.
 func workerClassName(c *checker) {
 	workers := c.Spec.Workers
-	c.checkNames("MachineDeployment class", namesOf("spec.workers.machineDeployments", workers.MachineDeployments, "class",
-		func(md class.MachineDeploymentSpec) string { return md.Class }))
+	c.checkNames("MachineDeployment class",
+		namesOf("spec.workers.machineDeployments", workers.MachineDeployments, "class",
+			func(md class.MachineDeploymentSpec) string { return md.Class }))
 	c.checkNames("MachinePool class", namesOf("spec.workers.machinePools", workers.MachinePools, "class",
 		func(mp class.MachinePoolSpec) string { return mp.Class }))
 }
@@ -39,8 +40,10 @@ func intOrPercent(c *checker) {
 }
 
 func (c *checker) checkIntOrPercent(path string, value *intstr.IntOrString) {
-	if _, err := intstr.GetScaledValueFromIntOrPercent(value, 0, false); value != nil && err != nil && !hasPlaceholder(value.StrVal) {
-		c.report(path, `%q is neither an integer nor a percentage; write a number without quotes, or such as "40%%"`, value.StrVal)
+	if _, err := intstr.GetScaledValueFromIntOrPercent(value, 0, false); value != nil && err != nil &&
+		!hasPlaceholder(value.StrVal) {
+		c.report(path, `%q is neither an integer nor a percentage; write a number without quotes, or such as "40%%"`,
+			value.StrVal)
 	}
 }
 
@@ -48,7 +51,8 @@ func stuckRollout(c *checker) {
 	zero := func(value *object.IntOrPercent) bool { return value != nil && value.IntOrString == intstr.FromInt32(0) }
 	for _, role := range c.roles {
 		if pace := role.Strategy.RollingUpdate; zero(pace.MaxSurge) && zero(pace.MaxUnavailable) {
-			c.report(role.Path+".rollout.strategy.rollingUpdate.maxSurge", "maxSurge and maxUnavailable are both 0, so no machine could ever be replaced; raise one of them")
+			c.report(role.Path+".rollout.strategy.rollingUpdate.maxSurge",
+				"maxSurge and maxUnavailable are both 0, so no machine could ever be replaced; raise one of them")
 		}
 	}
 }
@@ -57,7 +61,8 @@ func startupTimeout(c *checker) {
 	const shortest = 30
 	for _, role := range c.roles {
 		if timeout := role.Checks.NodeStartupTimeout.Int(); timeout != nil && *timeout != 0 && *timeout < shortest {
-			c.report(role.Path+".healthCheck.checks.nodeStartupTimeoutSeconds", "%d seconds is too short; use at least %d, or 0 to switch the check off", *timeout, shortest)
+			c.report(role.Path+".healthCheck.checks.nodeStartupTimeoutSeconds",
+				"%d seconds is too short; use at least %d, or 0 to switch the check off", *timeout, shortest)
 		}
 	}
 }
@@ -67,14 +72,17 @@ func controlPlaneHealthCheck(c *checker) {
 	if c.subject == classes {
 		definer = c
 	}
-	if definer != nil && c.roles[0].HasHealthCheck() && c.Spec.ControlPlane.MachineInfrastructure == nil && definer.known("spec.controlPlane.machineInfrastructure") {
-		c.reportAsWritten(c.paths.Written(c.roles[0].Path+".healthCheck"), "a control plane with no machineInfrastructure has no machines to check; add that to the class, or remove the health check")
+	if definer != nil && c.roles[0].HasHealthCheck() && c.Spec.ControlPlane.MachineInfrastructure == nil &&
+		definer.known("spec.controlPlane.machineInfrastructure") {
+		c.reportAsWritten(c.paths.Written(c.roles[0].Path+".healthCheck"), "a control plane with no "+
+			"machineInfrastructure has no machines to check; add that to the class, or remove the health check")
 	}
 }
 
 func invalidMetadata(c *checker) {
 	if c.Name != "" && !hasPlaceholder(c.Name) && len(validation.IsDNS1123Subdomain(c.Name)) > 0 {
-		c.report("metadata.name", "%q cannot be an object's name; use lower-case letters, digits, dashes and dots", c.Name)
+		c.report("metadata.name", "%q cannot be an object's name; use lower-case letters, digits, dashes and dots",
+			c.Name)
 	}
 	c.checkMetadata("metadata", class.Metadata{Labels: c.obj.GetLabels(), Annotations: c.obj.GetAnnotations()})
 	for _, path := range []string{"metadata", "spec.template.metadata", "spec.machineTemplate.metadata"} {
@@ -98,7 +106,8 @@ func (c *checker) checkTexts(path string) {
 	for key, value := range entries {
 		told := slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Path == path+"."+key })
 		if _, isText := value.(string); !isText && value != nil && !told {
-			c.reportAsWritten(path+"."+key, "%s is not a string, which the API server refuses; put it in quotes", object.Describe(value))
+			c.reportAsWritten(path+"."+key, "%s is not a string, which the API server refuses; put it in quotes",
+				object.Describe(value))
 		}
 	}
 }
@@ -116,13 +125,15 @@ func (c *checker) checkMetadata(path string, metadata class.Metadata) {
 
 func (c *checker) checkKey(path, key string) {
 	if !hasPlaceholder(key) && len(validation.IsQualifiedName(key)) > 0 {
-		c.report(path, "%q is not a valid key; use up to 63 letters, digits, dashes, dots and underscores, after an optional domain and slash", key)
+		c.report(path, "%q is not a valid key; use up to 63 letters, digits, dashes, dots and underscores, "+
+			"after an optional domain and slash", key)
 	}
 }
 
 func (c *checker) checkLabelValue(path, value string) {
 	if !hasPlaceholder(value) && len(validation.IsValidLabelValue(value)) > 0 {
-		c.report(path, "%q is not a valid value; use up to 63 letters, digits, dashes, dots and underscores, and begin and end with a letter or digit", value)
+		c.report(path, "%q is not a valid value; use up to 63 letters, digits, dashes, dots and underscores, "+
+			"and begin and end with a letter or digit", value)
 	}
 }
 
@@ -143,7 +154,8 @@ func (c *checker) checkTaints(list string, taints []class.Taint) {
 	}
 }
 
-var reservedTaint = regexp.MustCompile(`^node\.(cloudprovider\.)?kubernetes\.io/|^node-role\.kubernetes\.io/master$|^node\.cluster\.x-k8s\.io/(uninitialized|outdated-revision)$`)
+var reservedTaint = regexp.MustCompile(`^node\.(cloudprovider\.)?kubernetes\.io/|^node-role\.kubernetes\.io/master$|` +
+	`^node\.cluster\.x-k8s\.io/(uninitialized|outdated-revision)$`)
 
 func kubernetesVersions(c *checker) {
 	var previous *semver.Version
@@ -162,10 +174,12 @@ func kubernetesVersions(c *checker) {
 			// Nothing follows from the order of the rest.
 			return
 		case current.Minor != previous.Minor && current.Minor != previous.Minor+1 && !c.listsLater(i, previous.Minor+1):
-			c.report(path, "%s skips a minor version after v%s; add a v%d.%d release", text, previous, previous.Major, previous.Minor+1)
+			c.report(path, "%s skips a minor version after v%s; add a v%d.%d release", text, previous, previous.Major,
+				previous.Minor+1)
 		}
 		if previous = &current; text != "v"+current.String() {
-			c.reportIf(false, path, "no Cluster can pick %q, since its version must be spelled the same; write it as v%s", text, current)
+			c.reportIf(false, path,
+				"no Cluster can pick %q, since its version must be spelled the same; write it as v%s", text, current)
 		}
 	}
 }

@@ -18,7 +18,8 @@ func variableSchema(c *checker) {
 			continue
 		}
 		rewrite(path, variable.Schema.OpenAPIV3Schema, func(path string, node *class.Schema) {
-			if types := []string{"object", "array", "string", "integer", "number", "boolean"}; node.Type != "" && !mayBeAmong(node.Type, types) {
+			if types := []string{"object", "array", "string", "integer", "number", "boolean"}; node.Type != "" &&
+				!mayBeAmong(node.Type, types) {
 				c.report(path+".type", "%q is not allowed; use one of %s", node.Type, strings.Join(types, ", "))
 			}
 			c.checkMetadata(path+".x-metadata", node.Metadata)
@@ -69,7 +70,8 @@ func withoutOpenParts(schema class.Schema) (_ class.Schema, checkable bool) {
 // rewrite copies a schema, and lets change alter each node of the copy.
 func rewrite(path string, schema class.Schema, change func(path string, node *class.Schema)) class.Schema {
 	change(path, &schema)
-	for name, child := range map[string]**class.Schema{".items": &schema.Items, ".additionalProperties": &schema.AdditionalProperties, ".not": &schema.Not} {
+	for name, child := range map[string]**class.Schema{".items": &schema.Items,
+		".additionalProperties": &schema.AdditionalProperties, ".not": &schema.Not} {
 		if *child != nil {
 			*child = ptr.To(rewrite(path+name, **child, change))
 		}
@@ -78,7 +80,8 @@ func rewrite(path string, schema class.Schema, change func(path string, node *cl
 	for name, property := range schema.Properties {
 		schema.Properties[name] = rewrite(path+".properties."+name, property, change)
 	}
-	for name, list := range map[string]*[]class.Schema{".allOf": &schema.AllOf, ".anyOf": &schema.AnyOf, ".oneOf": &schema.OneOf} {
+	for name, list := range map[string]*[]class.Schema{".allOf": &schema.AllOf, ".anyOf": &schema.AnyOf,
+		".oneOf": &schema.OneOf} {
 		*list = slices.Clone(*list)
 		for i, each := range *list {
 			(*list)[i] = rewrite(item(path+name, i), each, change)

@@ -20,8 +20,10 @@ func patchSelector(c *checker) {
 			continue
 		}
 		path += ".selector.matchResources"
-		if !targets.InfrastructureCluster && !targets.ControlPlane && len(targets.MachineDeploymentClass.Names)+len(targets.MachinePoolClass.Names) == 0 {
-			c.report(path, "the selector has no target; set controlPlane, infrastructureCluster, or the names of worker classes")
+		if !targets.InfrastructureCluster && !targets.ControlPlane &&
+			len(targets.MachineDeploymentClass.Names)+len(targets.MachinePoolClass.Names) == 0 {
+			c.report(path, "the selector has no target; set controlPlane, infrastructureCluster, "+
+				"or the names of worker classes")
 		}
 		if targets.InfrastructureCluster {
 			c.checkTarget(path+".infrastructureCluster", selector, "the infrastructure cluster", c.infrastructureUses())
@@ -30,10 +32,12 @@ func patchSelector(c *checker) {
 			c.checkTarget(path+".controlPlane", selector, "the control plane", c.usesOf(c.roles[0]))
 		}
 		for i, name := range targets.MachineDeploymentClass.Names {
-			c.checkWorkerTarget(item(path+".machineDeploymentClass.names", i), selector, fleet.MachineDeployment, "spec.workers.machineDeployments", name)
+			c.checkWorkerTarget(item(path+".machineDeploymentClass.names", i), selector, fleet.MachineDeployment,
+				"spec.workers.machineDeployments", name)
 		}
 		for i, name := range targets.MachinePoolClass.Names {
-			c.checkWorkerTarget(item(path+".machinePoolClass.names", i), selector, fleet.MachinePool, "spec.workers.machinePools", name)
+			c.checkWorkerTarget(item(path+".machinePoolClass.names", i), selector, fleet.MachinePool,
+				"spec.workers.machinePools", name)
 		}
 	}
 }
@@ -57,7 +61,8 @@ func (c *checker) checkWorkerTarget(path string, selector class.Selector, kind, 
 	switch {
 	case !c.allKnown(list, len(classes), "class") || slices.Contains(classes, ""):
 	case len(uses) == 0:
-		c.report(path, "%q matches no %s class; %s", name, kind, advice(name, classes, "name one that spec.workers has, or remove it"))
+		c.report(path, "%q matches no %s class; %s", name, kind,
+			advice(name, classes, "name one that spec.workers has, or remove it"))
 	default:
 		c.checkTarget(path, selector, fmt.Sprintf("class %q", name), uses)
 	}
@@ -71,7 +76,8 @@ func selectorPattern(name string) (wanted pattern, valid bool) {
 	if hasPlaceholder(name) {
 		return pattern{open: true}, true
 	}
-	return pattern{prefix: before, suffix: after, open: true}, (before == "" || after == "") && len(validation.IsQualifiedName(before+"a"+after)) == 0
+	return pattern{prefix: before, suffix: after, open: true}, (before == "" || after == "") &&
+		len(validation.IsQualifiedName(before+"a"+after)) == 0
 }
 
 func (c *checker) checkTarget(path string, selector class.Selector, target string, uses []use) {
@@ -83,5 +89,6 @@ func (c *checker) checkTarget(path string, selector class.Selector, target strin
 		types = append(types, u.APIVersion+" "+u.Kind)
 	}
 	slices.Sort(types)
-	c.report(path, "%s has no template of type %s %s; select one that it has: %s", target, selector.APIVersion, selector.Kind, text.Some(slices.Compact(types)))
+	c.report(path, "%s has no template of type %s %s; select one that it has: %s", target, selector.APIVersion,
+		selector.Kind, text.Some(slices.Compact(types)))
 }

@@ -31,8 +31,10 @@ func versionSkew(c *checker) {
 		wanted = cmp.Or(wanted, capi.ReadControlPlane(plane).Wanted)
 	}
 	if skew := fleet.Skew(version, wanted); skew != "" && !hasPlaceholder(version+wanted) {
-		c.reportAsWritten(path, "%s, so %s; give it a version that the control plane of Cluster %s takes", skew, outcome, name)
+		c.reportAsWritten(path, "%s, so %s; give it a version that the control plane of Cluster %s takes", skew,
+			outcome, name)
 	} else if newer := fleet.NewerPatch(version, wanted); newer != "" && c.subject == groups {
-		c.reportIf(false, path, "%s, so a group that has machines on another version would be held; upgrade Cluster %s first", newer, name)
+		c.reportIf(false, path,
+			"%s, so a group that has machines on another version would be held; upgrade Cluster %s first", newer, name)
 	}
 }

@@ -41,7 +41,8 @@ func (c *checker) patchTemplates() iter.Seq2[string, string] {
 			}
 		}
 		for path, patch := range c.jsonPatches() {
-			if from := patch.ValueFrom; from != nil && from.Template != nil && patch.Op != "remove" && !yield(path+".valueFrom.template", *from.Template) {
+			if from := patch.ValueFrom; from != nil && from.Template != nil && patch.Op != "remove" &&
+				!yield(path+".valueFrom.template", *from.Template) {
 				return
 			}
 		}
@@ -51,7 +52,8 @@ func (c *checker) patchTemplates() iter.Seq2[string, string] {
 func templateSyntax(c *checker) {
 	for path, text := range c.patchTemplates() {
 		if _, err := parsePatchTemplate(text); err != nil {
-			c.report(path, "this is not a valid Go template: %s; correct it, using only Sprig's hermetic functions", err)
+			c.report(path, "this is not a valid Go template: %s; correct it, using only Sprig's hermetic functions",
+				err)
 		}
 	}
 }
@@ -75,6 +77,7 @@ func (c *checker) checkNaming(parent string, naming class.Naming, kind string) {
 	if name, err := topology.Name(withoutPlaceholders(text), kind, "cluster", "workers"); err != nil {
 		c.report(path, "the template does not render: %v; it may use %s, and none of Sprig's functions", err, fields)
 	} else if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		c.report(path, "the template gives %q, which cannot be an object's name; use lower-case letters, digits, dashes and dots", name)
+		c.report(path, "the template gives %q, which cannot be an object's name; use lower-case letters, digits, "+
+			"dashes and dots", name)
 	}
 }

@@ -77,7 +77,8 @@ func (c *checker) tryPatches(users []*checker) (all []Patched) {
 	// For the worker classes that no Cluster uses, or for all of the class if it has no Cluster.
 	example, guessed := c.exampleCluster()
 	for _, variable := range c.Spec.Variables {
-		if schema := variable.Schema.OpenAPIV3Schema; !variable.Required && schema.Default == nil && schema.Example == nil {
+		if schema := variable.Schema.OpenAPIV3Schema; !variable.Required && schema.Default == nil &&
+			schema.Example == nil {
 			base.unset = append(base.unset, variable.Name)
 		}
 	}
@@ -105,7 +106,9 @@ func (c *checker) openVariables(cluster class.Cluster) (names []string) {
 		values = slices.Concat(values, role.Variables.Overrides)
 	}
 	for _, variable := range c.Spec.Variables {
-		values = append(slices.Clip(values), class.Value{Name: variable.Name, Value: topology.Defaulted(variable.VariableType, nil)})
+		values = append(slices.Clip(values), class.Value{
+			Name: variable.Name, Value: topology.Defaulted(variable.VariableType, nil),
+		})
 	}
 	for _, value := range values {
 		if holdsPlaceholder(value.Value) {
@@ -118,7 +121,9 @@ func (c *checker) openVariables(cluster class.Cluster) (names []string) {
 	return names
 }
 
-func (t *trial) run(cluster class.Cluster, part topology.Part, template *unstructured.Unstructured) *unstructured.Unstructured {
+func (t *trial) run(
+	cluster class.Cluster, part topology.Part, template *unstructured.Unstructured,
+) *unstructured.Unstructured {
 	crd := t.crds.Of(template.GroupVersionKind())
 	if crd != nil {
 		template = crd.Stored(template)
@@ -142,7 +147,9 @@ func (t *trial) readsAny(at string, variables []string) bool {
 
 func (t *trial) fault(rule string, certain bool, path, format string, args ...any) {
 	severity := map[bool]Severity{true: Error, false: Warning}[certain]
-	t.faults = append(t.faults, Finding{Severity: severity, Rule: rule, Path: path, Message: fmt.Sprintf(format, args...)})
+	t.faults = append(t.faults, Finding{
+		Severity: severity, Rule: rule, Path: path, Message: fmt.Sprintf(format, args...),
+	})
 }
 
 func (t *trial) judge(step topology.Step, template *unstructured.Unstructured, hasCRD bool) {
@@ -164,12 +171,15 @@ func (t *trial) judge(step topology.Step, template *unstructured.Unstructured, h
 	switch {
 	case step.Err == nil:
 	case !step.NoSuchPath && !open:
-		t.fault(patchValue, !t.readsAny(step.At, t.unset), source, "%v, which would stop the Cluster; correct it, or guard it with enabledIf", step.Err)
+		t.fault(patchValue, !t.readsAny(step.At, t.unset), source,
+			"%v, which would stop the Cluster; correct it, or guard it with enabledIf", step.Err)
 	case !step.NoSuchPath || hasPlaceholder(step.Patch.Path) || slices.ContainsFunc(t.doubtful, belowDoubt):
 	case hasCRD:
-		t.fault(patchPath, true, step.At+".path", "%s cannot be done at %s in %s %s, which would stop the Cluster; %s", step.Patch.Op, step.Patch.Path, template.GetKind(), template.GetName(), cureOf(step))
+		t.fault(patchPath, true, step.At+".path", "%s cannot be done at %s in %s %s, which would stop the Cluster; %s",
+			step.Patch.Op, step.Patch.Path, template.GetKind(), template.GetName(), cureOf(step))
 	default:
-		t.fault(patchPath, false, step.At+".path", "%s cannot be done at %s in %s %s, unless its CRD has a default there; %s", step.Patch.Op, step.Patch.Path, template.GetKind(), template.GetName(), cureOf(step))
+		t.fault(patchPath, false, step.At+".path", "%s cannot be done at %s in %s %s, unless its CRD has a default "+
+			"there; %s", step.Patch.Op, step.Patch.Path, template.GetKind(), template.GetName(), cureOf(step))
 	}
 	if open || step.Err != nil {
 		t.doubtful = append(t.doubtful, written...)
@@ -225,7 +235,8 @@ func (t *trial) judgeResult(part topology.Part, template *unstructured.Unstructu
 		}
 		for _, step := range slices.Backward(patched.Steps) {
 			if step.Patch != nil && slices.ContainsFunc(t.writtenBy(step), touches(fault.Path)) {
-				t.fault(patchResult, !t.readsAny(step.At, t.unset), step.At, "the CRD refuses %s in the patched %s: %s; correct the patch", fault.Path, template.GetKind(), fault.Message)
+				t.fault(patchResult, !t.readsAny(step.At, t.unset), step.At, "the CRD refuses %s in the patched %s: "+
+					"%s; correct the patch", fault.Path, template.GetKind(), fault.Message)
 				break
 			}
 		}
@@ -238,7 +249,8 @@ func (t *trial) faultsOfResult(part topology.Part, template *unstructured.Unstru
 	stored, prefix, crd := template, "", t.crds.Of(kind)
 	if kind.Kind = strings.TrimSuffix(kind.Kind, "Template"); part.MakesObject() && t.crds.Of(kind) != nil {
 		spec, _, _ := unstructured.NestedFieldNoCopy(template.Object, "spec", "template", "spec")
-		stored, prefix, crd = &unstructured.Unstructured{Object: map[string]any{"spec": spec}}, "spec.template.", t.crds.Of(kind)
+		stored, prefix, crd = &unstructured.Unstructured{Object: map[string]any{"spec": spec}}, "spec.template.",
+			t.crds.Of(kind)
 		stored.SetGroupVersionKind(kind)
 	}
 	if crd != nil {
@@ -249,18 +261,23 @@ func (t *trial) faultsOfResult(part topology.Part, template *unstructured.Unstru
 	}
 	// The topology controller sets what a control plane requires, such as its version.
 	return slices.DeleteFunc(faults, func(fault openapi.Fault) bool {
-		return fault.Kind == openapi.Missing && part.Use == topology.Itself && (fault.Path == "spec.template.spec.version" || strings.Contains(fault.Path, ".machineTemplate"))
+		return fault.Kind == openapi.Missing && part.Use == topology.Itself &&
+			(fault.Path == "spec.template.spec.version" || strings.Contains(fault.Path, ".machineTemplate"))
 	})
 }
 
 func patchLost(c *checker) {
 	for path, definition := range c.definitions() {
 		plane := c.Spec.ControlPlane.Ref
-		ofControlPlane := plane != nil && definition.Selector.Kind == plane.Kind && definition.Selector.MatchResources.ControlPlane
+		ofControlPlane := plane != nil && definition.Selector.Kind == plane.Kind &&
+			definition.Selector.MatchResources.ControlPlane
 		for i, patch := range definition.JSONPatches {
 			removesAll := patch.Op == "remove" && strings.HasPrefix("/spec/template/spec/", patch.Path+"/")
-			if strings.HasPrefix(patch.Path, "/spec") && !hasPlaceholder(patch.Path) && (removesAll || topology.Lost(patch.Path, ofControlPlane)) {
-				c.report(item(path+".jsonPatches", i)+".path", "Cluster API drops what is written at %s; patch below /spec/template/spec, and leave a control plane's version, replicas and machine template to the topology", patch.Path)
+			if strings.HasPrefix(patch.Path, "/spec") && !hasPlaceholder(patch.Path) &&
+				(removesAll || topology.Lost(patch.Path, ofControlPlane)) {
+				c.report(item(path+".jsonPatches", i)+".path", "Cluster API drops what is written at %s; patch below "+
+					"/spec/template/spec, and leave a control plane's version, "+
+					"replicas and machine template to the topology", patch.Path)
 			}
 		}
 	}

@@ -11,7 +11,9 @@ import (
 )
 
 func variableName(c *checker) {
-	names := namesOf("spec.variables", c.Spec.Variables, "name", func(variable class.VariableSpec) string { return variable.Name })
+	names := namesOf("spec.variables", c.Spec.Variables, "name", func(variable class.VariableSpec) string {
+		return variable.Name
+	})
 	c.checkNames("variable", names)
 	for path, name := range names {
 		if name == builtin {
@@ -79,13 +81,16 @@ func undefinedVariable(c *checker) {
 		switch {
 		case !r.direct || r.open():
 		case strings.Join(r.path, ".") == ipFamily:
-			c.reportIf(!c.isV1beta1(), r.at, "Cluster API has had no builtin %q since v1.11; work it out from builtin.cluster.network.pods", ipFamily)
+			c.reportIf(!c.isV1beta1(), r.at, "Cluster API has had no builtin %q since v1.11; "+
+				"work it out from builtin.cluster.network.pods", ipFamily)
 		case r.name() == builtin:
 			if path := strings.Join(r.path, "."); !strings.Contains(path, standIn) && !slices.Contains(builtins, path) {
-				c.report(r.at, "%q is not a builtin variable; %s", path, advice(path, builtins, "see the list in Cluster API's guide to writing a ClusterClass"))
+				c.report(r.at, "%q is not a builtin variable; %s", path,
+					advice(path, builtins, "see the list in Cluster API's guide to writing a ClusterClass"))
 			}
 		case known && !mayBeAmong(r.name(), declared):
-			c.report(r.at, "variable %q is not defined; %s", r.name(), advice(r.name(), declared, "add it to spec.variables"))
+			c.report(r.at, "variable %q is not defined; %s", r.name(),
+				advice(r.name(), declared, "add it to spec.variables"))
 		}
 	}
 }
@@ -94,7 +99,9 @@ func undefinedVariable(c *checker) {
 // those until the controller has run.
 func (c *checker) knowsAllVariables() bool {
 	_, known := c.declared()
-	discovers := slices.ContainsFunc(c.Spec.Patches, func(p class.PatchSpec) bool { return p.External != nil && p.External.DiscoverVariables != "" })
+	discovers := slices.ContainsFunc(c.Spec.Patches, func(p class.PatchSpec) bool {
+		return p.External != nil && p.External.DiscoverVariables != ""
+	})
 	return known && (!discovers || c.Status.Observed)
 }
 
@@ -110,10 +117,13 @@ func undefinedTemplateVariable(c *checker) {
 	}
 	defined := append(slices.Sorted(maps.Keys(c.VariableTypes())), builtin)
 	references, _ := c.references()
-	references = slices.CompactFunc(references, func(a, b reference) bool { return a.at == b.at && a.name() == b.name() })
+	references = slices.CompactFunc(references, func(a, b reference) bool {
+		return a.at == b.at && a.name() == b.name()
+	})
 	for _, r := range references {
 		if !r.direct && !r.open() && !mayBeAmong(r.name(), defined) {
-			c.report(r.at, "the template reads %q, which is not defined and so is always empty; %s", r.name(), advice(r.name(), defined, "add it to spec.variables"))
+			c.report(r.at, "the template reads %q, which is not defined and so is always empty; %s", r.name(),
+				advice(r.name(), defined, "add it to spec.variables"))
 		}
 	}
 }
@@ -132,7 +142,8 @@ func variablePath(c *checker) {
 		}
 		if depth, fields := firstUnknown(variable.Schema.OpenAPIV3Schema, r.path); depth > 0 {
 			c.report(r.at, "%q has no %q in its schema, so the value is never set; %s",
-				strings.Join(r.path[:depth], "."), r.path[depth], advice(r.path[depth], fields, "correct the path, or extend the schema"))
+				strings.Join(r.path[:depth], "."), r.path[depth],
+				advice(r.path[depth], fields, "correct the path, or extend the schema"))
 		}
 	}
 }
@@ -151,7 +162,8 @@ func firstUnknown(schema class.Schema, path []string) (depth int, fields []strin
 			schema = *schema.Items
 		case step != "[]" && schema.AdditionalProperties != nil:
 			schema = *schema.AdditionalProperties
-		case schema.PreserveUnknownFields || schema.Type == "" || hasPlaceholder(schema.Type) || strings.Contains(step, standIn) || mayBeAmong(step, fields):
+		case schema.PreserveUnknownFields || schema.Type == "" || hasPlaceholder(schema.Type) ||
+			strings.Contains(step, standIn) || mayBeAmong(step, fields):
 			return 0, nil
 		default:
 			return depth, fields
@@ -171,12 +183,14 @@ func unusedVariable(c *checker) {
 		complete = complete && !r.open()
 	}
 	// An extension may read any variable.
-	if !complete || slices.ContainsFunc(c.Spec.Patches, func(patch class.PatchSpec) bool { return patch.External != nil }) {
+	if !complete ||
+		slices.ContainsFunc(c.Spec.Patches, func(patch class.PatchSpec) bool { return patch.External != nil }) {
 		return
 	}
 	for i, name := range declared {
 		if !used[name] && name != "" && name != builtin && !hasPlaceholder(name) && !strings.Contains(name, ".") {
-			c.report(item("spec.variables", i)+".name", "no patch reads variable %q, so setting it has no effect; use it, or remove it", name)
+			c.report(item("spec.variables", i)+".name",
+				"no patch reads variable %q, so setting it has no effect; use it, or remove it", name)
 		}
 	}
 }
@@ -188,7 +202,8 @@ func variableConflict(c *checker) {
 			for _, definition := range variable.Definitions {
 				sources = append(sources, definition.From)
 			}
-			c.report(item("status.variables", i), "the definitions of %q (from %s) differ, which stops every Cluster of this class; make them equal, or keep one",
+			c.report(item("status.variables", i), "the definitions of %q (from %s) differ, "+
+				"which stops every Cluster of this class; make them equal, or keep one",
 				variable.Name, strings.Join(sources, ", "))
 		}
 	}

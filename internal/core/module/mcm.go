@@ -32,10 +32,15 @@ func MCMDeployment(namespace string) object.VersionedRef {
 // A test holds it equal to the chart.
 func MCMObjects(namespace string) []object.VersionedRef {
 	grant := func(kind, namespace, name string) []object.VersionedRef {
-		return []object.VersionedRef{object.V1(rbac, kind, namespace, name), object.V1(rbac, kind+"Binding", namespace, name)}
+		return []object.VersionedRef{
+			object.V1(rbac, kind, namespace, name), object.V1(rbac, kind+"Binding", namespace, name),
+		}
 	}
 	return slices.Concat(
-		[]object.VersionedRef{MCMDeployment(namespace), object.V1("", "ServiceAccount", namespace, MCM), object.V1("policy", "PodDisruptionBudget", namespace, MCM)},
+		[]object.VersionedRef{
+			MCMDeployment(namespace), object.V1("", "ServiceAccount", namespace, MCM),
+			object.V1("policy", "PodDisruptionBudget", namespace, MCM),
+		},
 		grant("Role", namespace, MCM),
 		grant("Role", namespace, MCM+"-provider"),
 		grant("Role", namespace, RemovalPrefix+MCM),

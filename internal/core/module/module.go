@@ -62,7 +62,8 @@ func Keep(obj metav1.Object) {
 // rollback or uninstall takes them. Those go on proof all the same, unless a user has given them our own annotation.
 func Kept(obj metav1.Object) bool {
 	annotations := obj.GetAnnotations()
-	return annotations[Name+"/keep"] == "true" || annotations[resourcePolicy] == "keep" && annotations[Name+"/removal"] != "on-proof"
+	return annotations[Name+"/keep"] == "true" ||
+		annotations[resourcePolicy] == "keep" && annotations[Name+"/removal"] != "on-proof"
 }
 
 // HoldsMachines reports whether deleting an object may delete machines, or leave them with nothing to be made from.

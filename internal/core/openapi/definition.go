@@ -53,7 +53,8 @@ func invalid(path *field.Path, format string, args ...any) *field.Error {
 }
 
 func tooCostly(path *field.Path, what string, cost, limit float64) *field.Error {
-	return invalid(path, "the estimated cost of %s is %.3g times the limit, which maxItems, maxProperties and maxLength would lower", what, cost/limit)
+	return invalid(path, "the estimated cost of %s is %.3g times the limit, which maxItems, "+
+		"maxProperties and maxLength would lower", what, cost/limit)
 }
 
 type audit struct{ cost float64 }
@@ -117,7 +118,8 @@ func (a *audit) node(props *apiextensions.JSONSchemaProps, at place) (errs field
 		}
 	}
 	if props.Default != nil {
-		errs = append(errs, schema.brokenRules(at.path.Child("default"), "", schema.tree, *props.Default, evaluation{unchanged: true})...)
+		errs = append(errs, schema.brokenRules(at.path.Child("default"), "", schema.tree, *props.Default,
+			evaluation{unchanged: true})...)
 	}
 	return errs
 }
@@ -155,7 +157,8 @@ func (a *audit) children(props *apiextensions.JSONSchemaProps, at place) (errs f
 	if props.Not != nil {
 		errs = append(errs, a.node(props.Not, place{path: at.path.Child("not")})...)
 	}
-	for name, list := range map[string][]apiextensions.JSONSchemaProps{"allOf": props.AllOf, "anyOf": props.AnyOf, "oneOf": props.OneOf} {
+	for name, list := range map[string][]apiextensions.JSONSchemaProps{"allOf": props.AllOf, "anyOf": props.AnyOf,
+		"oneOf": props.OneOf} {
 		for i := range list {
 			errs = append(errs, a.node(&list[i], place{path: at.path.Child(name).Index(i)})...)
 		}
@@ -165,15 +168,20 @@ func (a *audit) children(props *apiextensions.JSONSchemaProps, at place) (errs f
 
 func formOf(rule apiextensions.ValidationRule, node *structural.Structural, path *field.Path) (errs field.ErrorList) {
 	lines := func(text string) bool { return strings.ContainsAny(strings.TrimSpace(text), "\n\r") }
-	for name, text := range map[string]string{"rule": rule.Rule, "message": rule.Message, "messageExpression": rule.MessageExpression, "fieldPath": rule.FieldPath} {
+	for name, text := range map[string]string{"rule": rule.Rule, "message": rule.Message,
+		"messageExpression": rule.MessageExpression, "fieldPath": rule.FieldPath} {
 		if strings.TrimSpace(text) == "" && (text != "" || name == "rule") {
 			errs = append(errs, invalid(path.Child(name), "it is blank"))
 		}
 	}
 	if lines(rule.Message) || len(rule.Message) > 2048 || lines(rule.Rule) && rule.Message == "" {
-		errs = append(errs, invalid(path.Child("message"), "a message is one line of at most 2,048 bytes, and a rule of several lines needs one"))
+		errs = append(errs, invalid(path.Child("message"),
+			"a message is one line of at most 2,048 bytes, and a rule of several lines needs one"))
 	}
-	reasons := []apiextensions.FieldValueErrorReason{apiextensions.FieldValueInvalid, apiextensions.FieldValueForbidden, apiextensions.FieldValueRequired, apiextensions.FieldValueDuplicate}
+	reasons := []apiextensions.FieldValueErrorReason{
+		apiextensions.FieldValueInvalid, apiextensions.FieldValueForbidden, apiextensions.FieldValueRequired,
+		apiextensions.FieldValueDuplicate,
+	}
 	if rule.Reason != nil && !slices.Contains(reasons, *rule.Reason) {
 		errs = append(errs, field.NotSupported(path.Child("reason"), *rule.Reason, reasons))
 	}
@@ -188,7 +196,10 @@ func formOf(rule apiextensions.ValidationRule, node *structural.Structural, path
 func (a *audit) rules(node *structural.Structural, at place) (errs field.ErrorList) {
 	path := at.path.Child("x-kubernetes-validations")
 	if at.declared == nil {
-		return field.ErrorList{invalid(path, "Cluster API finds no type here to run rules on, as at the top of any variable that is a list, or in a field with no type")}
+		return field.ErrorList{
+			invalid(path, "Cluster API finds no type here to run rules on, "+
+				"as at the top of any variable that is a list, or in a field with no type"),
+		}
 	}
 	results, err := compile(node, at.declared)
 	if err != nil {

@@ -32,10 +32,12 @@ var celEnvironment = sync.OnceValue(func() *environment.EnvSet {
 		IntroducedVersion: version.MajorMinor(1, 0),
 		EnvOptions: []celgo.EnvOption{
 			ext.Lists(), library.SemverLib(),
-			celgo.Function("semver", celgo.Overload("string_bool_to_semver", withFlag, servercel.SemverType, celgo.BinaryBinding(toSemver))),
-			celgo.Function("isSemver", celgo.Overload("is_semver_string_bool", withFlag, celgo.BoolType, celgo.BinaryBinding(func(text, tolerant ref.Val) ref.Val {
-				return types.Bool(!types.IsError(toSemver(text, tolerant)))
-			}))),
+			celgo.Function("semver",
+				celgo.Overload("string_bool_to_semver", withFlag, servercel.SemverType, celgo.BinaryBinding(toSemver))),
+			celgo.Function("isSemver", celgo.Overload("is_semver_string_bool", withFlag, celgo.BoolType,
+				celgo.BinaryBinding(func(text, tolerant ref.Val) ref.Val {
+					return types.Bool(!types.IsError(toSemver(text, tolerant)))
+				}))),
 		},
 	})
 	utilruntime.Must(err)
@@ -66,7 +68,9 @@ type evaluation struct {
 }
 
 // brokenRules runs the rules at and below a node, which key identifies in the schema.
-func (s *Schema) brokenRules(path *field.Path, key string, node *structural.Structural, value any, how evaluation) (errs field.ErrorList) {
+func (s *Schema) brokenRules(
+	path *field.Path, key string, node *structural.Structural, value any, how evaluation,
+) (errs field.ErrorList) {
 	if node == nil || value == nil {
 		return nil
 	}
@@ -92,7 +96,9 @@ func (s *Schema) brokenRules(path *field.Path, key string, node *structural.Stru
 }
 
 // runRules passes over a rule that does not compile: that is a fault of the schema.
-func (s *Schema) runRules(path *field.Path, key string, node *structural.Structural, value any, how evaluation) (errs field.ErrorList) {
+func (s *Schema) runRules(
+	path *field.Path, key string, node *structural.Structural, value any, how evaluation,
+) (errs field.ErrorList) {
 	if how.isObject || node.XEmbeddedResource {
 		node = model.WithTypeAndObjectMeta(node)
 	}
@@ -106,13 +112,16 @@ func (s *Schema) runRules(path *field.Path, key string, node *structural.Structu
 			continue
 		}
 		if result, _, err := compiled.Program.Eval(variables); result != types.True {
-			errs = append(errs, field.Invalid(path, field.OmitValueType{}, explain(node.XValidations[i], compiled, variables, err)))
+			errs = append(errs,
+				field.Invalid(path, field.OmitValueType{}, explain(node.XValidations[i], compiled, variables, err)))
 		}
 	}
 	return errs
 }
 
-func explain(rule apiextensionsv1.ValidationRule, compiled cel.CompilationResult, variables map[string]any, failure error) string {
+func explain(
+	rule apiextensionsv1.ValidationRule, compiled cel.CompilationResult, variables map[string]any, failure error,
+) string {
 	if failure != nil {
 		return failure.Error() + " in rule: " + strings.TrimSpace(rule.Rule)
 	}

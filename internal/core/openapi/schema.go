@@ -81,7 +81,9 @@ const holder = "held"
 var held = field.NewPath(holder)
 
 func (s *Schema) holding() *structural.Structural {
-	return &structural.Structural{Generic: structural.Generic{Type: "object"}, Properties: map[string]structural.Structural{holder: *s.tree}}
+	return &structural.Structural{
+		Generic: structural.Generic{Type: "object"}, Properties: map[string]structural.Structural{holder: *s.tree},
+	}
 }
 
 // Defaulted returns a copy of the value with its defaults. Nil takes the schema's own.
@@ -102,10 +104,14 @@ func (s *Schema) check(value any, isObject bool) []Fault {
 	if isObject {
 		subject, tree, prefix = pruned, s.tree, holder+"."
 	}
-	for _, path := range pruning.PruneWithOptions(subject, tree, isObject, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
-		faults = append(faults, Fault{strings.TrimPrefix(prefix+path, holder), "the schema has no such field", UnknownField})
+	for _, path := range pruning.PruneWithOptions(subject, tree, isObject,
+		structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+		faults = append(faults, Fault{
+			strings.TrimPrefix(prefix+path, holder), "the schema has no such field", UnknownField,
+		})
 	}
-	errs := append(validation.ValidateCustomResource(held, value, s.validator), listtype.ValidateListSetsAndMaps(nil, s.holding(), map[string]any{holder: value})...)
+	errs := append(validation.ValidateCustomResource(held, value, s.validator),
+		listtype.ValidateListSetsAndMaps(nil, s.holding(), map[string]any{holder: value})...)
 	// The rules take it for granted that the value fits.
 	if len(errs) == 0 {
 		errs = s.brokenRules(held, "", s.tree, pruned, evaluation{isObject: isObject})
@@ -123,7 +129,8 @@ func faultsOf(errs field.ErrorList) (faults []Fault) {
 		path := strings.TrimPrefix(strings.TrimPrefix(err.Field, "properties["+holder+"]"), holder)
 		fault := Fault{Path: propertyKey.ReplaceAllString(strings.ReplaceAll(path, ".[", "["), "properties.$1")}
 		fault.Message, _, _ = strings.Cut(describe(err), "\n")
-		fault.Kind = map[field.ErrorType]FaultKind{field.ErrorTypeNotSupported: NotAChoice, field.ErrorTypeRequired: Missing}[err.Type]
+		fault.Kind = map[field.ErrorType]FaultKind{field.ErrorTypeNotSupported: NotAChoice,
+			field.ErrorTypeRequired: Missing}[err.Type]
 		faults = append(faults, fault)
 	}
 	return faults

@@ -87,8 +87,10 @@ var table = map[string]entry{
 	"PodMonitor.monitoring.coreos.com":      namespaced("podmonitors", Unknown),
 	"PrometheusRule.monitoring.coreos.com":  namespaced("prometheusrules", Unknown),
 
-	"MutatingWebhookConfiguration.admissionregistration.k8s.io":   clusterScoped("mutatingwebhookconfigurations", Webhooks),
-	"ValidatingWebhookConfiguration.admissionregistration.k8s.io": clusterScoped("validatingwebhookconfigurations", Webhooks),
+	"MutatingWebhookConfiguration.admissionregistration.k8s.io": clusterScoped("mutatingwebhookconfigurations",
+		Webhooks),
+	"ValidatingWebhookConfiguration.admissionregistration.k8s.io": clusterScoped("validatingwebhookconfigurations",
+		Webhooks),
 }
 
 // RankOf returns the object's place in the apply order.

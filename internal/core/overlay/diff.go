@@ -79,7 +79,8 @@ func alike(a, b any) bool {
 	// Numbers of JSON and of YAML may differ in their Go type.
 	_, isText := a.(string)
 	_, alsoText := b.(string)
-	return isEmpty(a) && isEmpty(b) || isText && alsoText && firstErr == nil && secondErr == nil && first == second || !isText && !alsoText && fmt.Sprint(a) == fmt.Sprint(b)
+	return isEmpty(a) && isEmpty(b) || isText && alsoText && firstErr == nil && secondErr == nil && first == second ||
+		!isText && !alsoText && fmt.Sprint(a) == fmt.Sprint(b)
 }
 
 // parts are the fields of an object, or the items of a list that each have a name of their own.
@@ -112,7 +113,8 @@ func split(value any) parts {
 }
 
 func union(first, second parts) []string {
-	return append(slices.Clone(first.names), slices.DeleteFunc(slices.Clone(second.names), func(name string) bool { _, has := first.values[name]; return has })...)
+	return append(slices.Clone(first.names), slices.DeleteFunc(slices.Clone(second.names),
+		func(name string) bool { _, has := first.values[name]; return has })...)
 }
 
 func (p parts) join() any {

@@ -41,7 +41,8 @@ func Patch(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 }
 
 // tracking marks what deploy tools add to an object as they apply it, and so will add again.
-var tracking = regexp.MustCompile(`^([\w.]*(fluxcd\.io|argoproj\.io|helm\.sh|k14s\.io)/|app\.kubernetes\.io/(instance|managed-by)$)`)
+var tracking = regexp.MustCompile(
+	`^([\w.]*(fluxcd\.io|argoproj\.io|helm\.sh|k14s\.io)/|app\.kubernetes\.io/(instance|managed-by)$)`)
 
 func withTracking(merged, live map[string]string) map[string]string {
 	maps.DeleteFunc(live, func(key, _ string) bool { return !tracking.MatchString(key) })
@@ -97,14 +98,16 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 	}
 	// Without --server-side, kubectl removes only what is in its own record.
 	recorded := &unstructured.Unstructured{}
-	if applier.Operation != metav1.ManagedFieldsOperationApply && utiljson.Unmarshal([]byte(live.GetAnnotations()[lastApplied]), &recorded.Object) == nil {
+	if applier.Operation != metav1.ManagedFieldsOperationApply &&
+		utiljson.Unmarshal([]byte(live.GetAnnotations()[lastApplied]), &recorded.Object) == nil {
 		return Authored(recorded), nil
 	}
 	if most < 0 {
 		mine, theirs = content, nil
 	}
 	// Whoever merely created it, and a dump with no record, may have these from a default or from the autoscaler.
-	if part, is := mine.(fields); is && live.GetUID() != "" && applier.Operation != metav1.ManagedFieldsOperationApply && !strings.HasPrefix(applier.Manager, "helm") {
+	if part, is := mine.(fields); is && live.GetUID() != "" &&
+		applier.Operation != metav1.ManagedFieldsOperationApply && !strings.HasPrefix(applier.Manager, "helm") {
 		part = runtime.DeepCopyJSON(part)
 		unstructured.RemoveNestedField(part, "spec", "replicas")
 		unstructured.RemoveNestedField(part, "spec", "selector")
@@ -123,7 +126,8 @@ func project(whole any, owned *fieldpath.Set) any {
 	items, isList := whole.([]any)
 	ownedFields, ownedItems := fields{}, []any{}
 	for name, field := range object {
-		if step := (fieldpath.PathElement{FieldName: &name}); owned.Members.Has(step) || !owned.WithPrefix(step).Empty() {
+		if step := (fieldpath.PathElement{FieldName: &name}); owned.Members.Has(step) ||
+			!owned.WithPrefix(step).Empty() {
 			ownedFields[name] = project(field, owned.WithPrefix(step))
 		}
 	}

@@ -33,11 +33,13 @@ func (p *planner) controlPlanes() (changes []Change) {
 		case why != "":
 			changes = append(changes, row.with(Unknown, from, "%s", why)...)
 		case before.GetAPIVersion() != p.after[ref].GetAPIVersion():
-			changes = append(changes, row.with(Unknown, from, "its apiVersion changes, and only its provider can convert it")...)
+			changes = append(changes,
+				row.with(Unknown, from, "its apiVersion changes, and only its provider can convert it")...)
 		case len(rolling) > 0:
 			changes = append(changes, row.with(Roll, from, "%s", some(rolling))...)
 		case len(unclear) > 0:
-			changes = append(changes, row.with(Unknown, from, "%s, and its provider decides what that replaces", some(unclear))...)
+			changes = append(changes,
+				row.with(Unknown, from, "%s, and its provider decides what that replaces", some(unclear))...)
 		case from != to:
 			changes = append(changes, row.scale(from, to, "")...)
 		default:

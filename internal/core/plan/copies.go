@@ -30,7 +30,8 @@ func (p *planner) copies() (all []templateCopy) {
 		w := p.topologyState(p.before, ref)
 		for _, part := range w.parts() {
 			template := w.templateRef(part)
-			if part.Role.Kind != fleet.MachineDeployment || !p.inFiles(template.Ref) && !p.inFiles(w.cluster.ClassRef()) {
+			if part.Role.Kind != fleet.MachineDeployment ||
+				!p.inFiles(template.Ref) && !p.inFiles(w.cluster.ClassRef()) {
 				continue
 			}
 			if live := p.before[p.locate(w, part.Role).ref]; live != nil {

@@ -75,7 +75,8 @@ func (p *planner) uses(obj *unstructured.Unstructured) (used []object.Ref) {
 }
 
 // public are the fields whose values cannot be a secret.
-var public = regexp.MustCompile(`\.(version|replicas|class|nodeType|priority|paused|\w+PerZone|failureDomain)$|(Ref|Reference|class)\.name$`)
+var public = regexp.MustCompile(
+	`\.(version|replicas|class|nodeType|priority|paused|\w+PerZone|failureDomain)$|(Ref|Reference|class)\.name$`)
 
 func (p *planner) unmet(ref object.Ref) string {
 	// A deploy tool may add labels of its own. Only a Cluster's can reach a machine, through a patch.
@@ -132,8 +133,10 @@ func Lagging(judged fleet.Fleet) (lagging []string) {
 	for _, cluster := range judged.Clusters {
 		for _, pool := range judged.Pools {
 			_, owned := pool.Labels[topology.NameLabel(pool.Kind)]
-			if owned && cluster.Class != "" && pool.Namespace == cluster.Namespace && pool.Cluster == cluster.Name && strings.TrimPrefix(pool.Version, "v") != strings.TrimPrefix(cluster.Version, "v") {
-				lagging = append(lagging, fmt.Sprintf("%s %s is on %s, and its Cluster on %s", pool.Kind, pool.Ref.Path(), pool.Version, cluster.Version))
+			if owned && cluster.Class != "" && pool.Namespace == cluster.Namespace && pool.Cluster == cluster.Name &&
+				strings.TrimPrefix(pool.Version, "v") != strings.TrimPrefix(cluster.Version, "v") {
+				lagging = append(lagging, fmt.Sprintf("%s %s is on %s, and its Cluster on %s", pool.Kind,
+					pool.Ref.Path(), pool.Version, cluster.Version))
 			}
 		}
 	}

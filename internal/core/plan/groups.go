@@ -24,7 +24,8 @@ import (
 func (p *planner) groups() (changes []Change) {
 	given := p.prunedGroups()
 	for _, file := range p.Files {
-		if ref := object.RefOf(file); ref.GroupKind() == kinds.NodeGroup.GroupKind() && p.Unread[ref] == nil || ref.GroupKind() == kinds.Cluster.GroupKind() {
+		if ref := object.RefOf(file); ref.GroupKind() == kinds.NodeGroup.GroupKind() && p.Unread[ref] == nil ||
+			ref.GroupKind() == kinds.Cluster.GroupKind() {
 			given = append(given, p.after[ref])
 		}
 	}
@@ -36,10 +37,13 @@ func (p *planner) groups() (changes []Change) {
 	next := p.decide(known, p.eventually)
 	now := p.decide(known, p.presently)
 	next.Groups = slices.DeleteFunc(next.Groups, func(group nodegroup.Group) bool {
-		return !slices.ContainsFunc(given, func(obj *unstructured.Unstructured) bool { return object.RefOf(obj) == group.Ref })
+		return !slices.ContainsFunc(given, func(obj *unstructured.Unstructured) bool {
+			return object.RefOf(obj) == group.Ref
+		})
 	})
 	if len(next.Groups) > 0 && !next.Enabled {
-		p.warnings = append(p.warnings, "provisioning is off, so NodeGroups change no pool; to see what they would, add --set provisioning.enabled=true")
+		p.warnings = append(p.warnings, "provisioning is off, so NodeGroups change no pool; to see what they would, "+
+			"add --set provisioning.enabled=true")
 	}
 	p.warnings = append(p.warnings, next.Warnings()...)
 	for _, group := range next.Groups {
@@ -63,7 +67,9 @@ func including(known facts.Facts, objects []*unstructured.Unstructured) facts.Fa
 	for feed, added := range facts.Of(objects, known.Feeds()) {
 		listing := known[feed]
 		listing.Items = slices.DeleteFunc(slices.Clone(listing.Items), func(old facts.Fact) bool {
-			return slices.ContainsFunc(added.Items, func(fact facts.Fact) bool { return fact.Head().Ref == old.Head().Ref })
+			return slices.ContainsFunc(added.Items, func(fact facts.Fact) bool {
+				return fact.Head().Ref == old.Head().Ref
+			})
 		})
 		listing.Items = append(listing.Items, added.Items...)
 		known[feed] = listing
@@ -74,17 +80,22 @@ func including(known facts.Facts, objects []*unstructured.Unstructured) facts.Fa
 // imagine adds what files leave out: the groups' Clusters, and the pools that the operator has made.
 func (p *planner) imagine(given []*unstructured.Unstructured) (facts.Facts, map[object.Ref]bool) {
 	var clusters []*unstructured.Unstructured
-	for _, group := range slices.Concat(facts.All[nodegroup.Group](p.Facts), facts.All[nodegroup.Group](including(p.Facts, given))) {
+	for _, group := range slices.Concat(facts.All[nodegroup.Group](p.Facts),
+		facts.All[nodegroup.Group](including(p.Facts, given))) {
 		if group.ClassEngine() != fleet.CAPI {
 			continue
 		}
-		ref := object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace, Name: group.Spec.Cloud.CAPI.Cluster}
+		ref := object.Ref{
+			Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace,
+			Name: group.Spec.Cloud.CAPI.Cluster,
+		}
 		if p.before[ref] == nil {
 			clusters = append(clusters, ref.In(kinds.Cluster.Versions()[0]).Object())
 		}
 	}
 	known, imagined := including(p.Facts, clusters), map[object.Ref]bool{}
-	pools := slices.DeleteFunc(derive.From(known, p.Settings).Provisioning.Manifests(), func(pool *unstructured.Unstructured) bool { return p.before[object.RefOf(pool)] != nil })
+	pools := slices.DeleteFunc(derive.From(known, p.Settings).Provisioning.Manifests(),
+		func(pool *unstructured.Unstructured) bool { return p.before[object.RefOf(pool)] != nil })
 	for _, pool := range pools {
 		imagined[object.RefOf(pool)] = true
 		_ = unstructured.SetNestedField(pool.Object, readPool(pool).Provisioned.Min, "spec", "replicas")
@@ -122,7 +133,8 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, imagined map
 			}
 			changes = append(changes, change.with(Delete, machinesOf(pool), "%s", why)...)
 		} else if !p.current.Provisioning.Orphans[pool.Ref] {
-			changes = append(changes, change.with(Orphan, machinesOf(pool), "%s; with deletionPolicy %s its machines run on", why, next.DeletionPolicy)...)
+			changes = append(changes, change.with(Orphan, machinesOf(pool),
+				"%s; with deletionPolicy %s its machines run on", why, next.DeletionPolicy)...)
 		}
 	}
 	return changes
@@ -133,7 +145,8 @@ func zoneChange(change Change, zone provision.Zone, imagined bool) []Change {
 	wanted, live := zone.Wanted, zone.Live
 	if live == nil {
 		if zone.Survivors > 0 {
-			return change.with(Create, max(wanted.Min-zone.Survivors, 0), "it takes back the %d machines of an earlier pool of its name", zone.Survivors)
+			return change.with(Create, max(wanted.Min-zone.Survivors, 0),
+				"it takes back the %d machines of an earlier pool of its name", zone.Survivors)
 		}
 		if wanted.Zone == "" {
 			return change.with(Create, wanted.Min, "the group has no pool yet")
@@ -183,19 +196,23 @@ func (p *planner) groupsControlPlanes() (refs []object.Ref) {
 	for _, file := range p.Files {
 		if ref := object.RefOf(file); ref.GroupKind() == kinds.NodeGroup.GroupKind() {
 			name := nodegroup.Read(p.after[ref]).Spec.Cloud.CAPI.Cluster
-			if cluster := p.after[object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace, Name: name}]; cluster != nil {
+			if cluster := p.after[object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name,
+				Namespace: p.Settings.MachineNamespace, Name: name}]; cluster != nil {
 				refs = append(refs, capi.ReadCluster(cluster).ControlPlaneRef)
 			}
 		}
 	}
 	slices.SortFunc(refs, object.Compare)
-	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool { return ref.Name == "" || p.after[ref] != nil })
+	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool {
+		return ref.Name == "" || p.after[ref] != nil
+	})
 }
 
 func (p *planner) missingClasses() (warnings []string) {
 	for _, ref := range p.classes() {
 		if p.Live && p.Unread[ref] == nil {
-			warnings = append(warnings, fmt.Sprintf("%s %s is neither in the cluster nor in the files, so no machine can be made from it", ref.Kind, ref.Path()))
+			warnings = append(warnings, fmt.Sprintf("%s %s is neither in the cluster nor in the files, "+
+				"so no machine can be made from it", ref.Kind, ref.Path()))
 		}
 	}
 	return warnings

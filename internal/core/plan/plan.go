@@ -98,7 +98,10 @@ type planner struct {
 }
 
 func newPlanner(input Input) *planner {
-	p := &planner{Input: input, before: objects{}, after: objects{}, changed: map[object.Ref]bool{}, crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files))}
+	p := &planner{
+		Input: input, before: objects{}, after: objects{}, changed: map[object.Ref]bool{},
+		crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
+	}
 	for _, obj := range input.Objects {
 		p.before[object.RefOf(obj)], p.after[object.RefOf(obj)] = obj, obj
 	}
@@ -139,7 +142,8 @@ func isFragment(file *unstructured.Unstructured) bool {
 	case ref.GroupKind() == kinds.NodeGroup.GroupKind():
 		return spec["nodeType"] == nil
 	case ref.GroupKind() == kinds.Cluster.GroupKind():
-		return hasTopology && (topology["version"] == nil || topology["class"] == nil && topology["classRef"] == nil) || len(spec) == 0
+		return hasTopology && (topology["version"] == nil || topology["class"] == nil && topology["classRef"] == nil) ||
+			len(spec) == 0
 	default:
 		return false
 	}
@@ -147,11 +151,13 @@ func isFragment(file *unstructured.Unstructured) bool {
 
 func (p *planner) differences(ref object.Ref) []overlay.Difference {
 	authored := func(obj *unstructured.Unstructured) any { return overlay.Authored(withDefaults(obj, p.crds)) }
-	return slices.DeleteFunc(overlay.Diff(authored(p.before[ref]), authored(p.after[ref])), func(d overlay.Difference) bool {
-		// Cluster API's webhooks add the v, and these labels.
-		return strings.HasSuffix(d.Path, ".version") && d.From == fmt.Sprint("v", d.To) ||
-			d.To == nil && (strings.HasSuffix(d.Path, "."+kinds.CAPI+"/cluster-name") || strings.HasSuffix(d.Path, "."+kinds.CAPI+"/deployment-name"))
-	})
+	return slices.DeleteFunc(overlay.Diff(authored(p.before[ref]), authored(p.after[ref])),
+		func(d overlay.Difference) bool {
+			// Cluster API's webhooks add the v, and these labels.
+			return strings.HasSuffix(d.Path, ".version") && d.From == fmt.Sprint("v", d.To) ||
+				d.To == nil && (strings.HasSuffix(d.Path, "."+kinds.CAPI+"/cluster-name") ||
+					strings.HasSuffix(d.Path, "."+kinds.CAPI+"/deployment-name"))
+		})
 }
 
 func withDefaults(obj *unstructured.Unstructured, crds openapi.Catalog) *unstructured.Unstructured {
@@ -167,7 +173,8 @@ func Make(input Input) (changes []Change, warnings []string) {
 	p.current = derive.From(input.Facts, input.Settings)
 	changes = slices.Concat(p.unread(), p.pruned(), p.groups(), p.pools(), p.controlPlanes(), p.topologies())
 	slices.SortStableFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), gravity(b)-gravity(a))
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Cluster, b.Cluster),
+			cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), gravity(b)-gravity(a))
 	})
 	// A pool may be reached twice: by its group, say, and by its template.
 	changes = slices.CompactFunc(changes, func(a, b Change) bool {
@@ -184,16 +191,19 @@ func (p *planner) unseen() (warnings []string) {
 	var absent []string
 	var used bool
 	for ref := range p.after {
-		hasMachines := isPool(ref) || ref.GroupKind() == kinds.Cluster.GroupKind() || ref.GroupKind() == kinds.NodeGroup.GroupKind()
+		hasMachines := isPool(ref) || ref.GroupKind() == kinds.Cluster.GroupKind() ||
+			ref.GroupKind() == kinds.NodeGroup.GroupKind()
 		if used = used || hasMachines || capi.IsControlPlane(ref); hasMachines && !p.inFiles(ref) && !p.Prune {
 			absent = append(absent, ref.Kind+" "+ref.Path())
 		}
 	}
 	if slices.Sort(absent); len(absent) > 0 {
-		warnings = append(warnings, "only --against has "+text.Some(absent)+"; the plan takes that to stay; if it will be deleted, add --prune")
+		warnings = append(warnings,
+			"only --against has "+text.Some(absent)+"; the plan takes that to stay; if it will be deleted, add --prune")
 	}
 	if !used {
-		warnings = append(warnings, "neither side has a Cluster, a pool or a NodeGroup, so nothing shows what uses these files")
+		warnings = append(warnings,
+			"neither side has a Cluster, a pool or a NodeGroup, so nothing shows what uses these files")
 	}
 	return warnings
 }

@@ -21,7 +21,9 @@ import (
 const ownedByTopology = "topology.cluster.x-k8s.io/owned"
 
 func isPool(ref object.Ref) bool {
-	return slices.ContainsFunc(append(facts.Pools, kinds.CAPIMachineSet), func(kind kinds.Kind) bool { return kind.GroupKind() == ref.GroupKind() })
+	return slices.ContainsFunc(append(facts.Pools, kinds.CAPIMachineSet), func(kind kinds.Kind) bool {
+		return kind.GroupKind() == ref.GroupKind()
+	})
 }
 
 // readPool also refuses a pool whose details cannot be read, since a change to those would go unseen.
@@ -47,7 +49,8 @@ func (p *planner) pools() (changes []Change) {
 		case p.before[ref] == nil:
 			created := readPool(obj)
 			changes = append(changes, unreadable(rowOf(created), created.Record, 0)...)
-			changes = append(changes, rowOf(created).with(Create, ptr.Deref(created.Replicas.Desired, 0), "it does not exist yet")...)
+			changes = append(changes,
+				rowOf(created).with(Create, ptr.Deref(created.Replicas.Desired, 0), "it does not exist yet")...)
 		case p.changed[ref]:
 			changes = append(changes, p.poolChange(readPool(p.before[ref]), readPool(obj))...)
 			fallthrough
@@ -67,7 +70,8 @@ func unreadable(row Change, record object.Record, machines int64) []Change {
 
 func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	row, machines, differences := rowOf(after), machinesOf(before), p.differences(after.Ref)
-	if changes := append(unreadable(row, before.Record, machines), unreadable(row, after.Record, machines)...); changes != nil {
+	if changes := append(unreadable(row, before.Record, machines),
+		unreadable(row, after.Record, machines)...); changes != nil {
 		return changes
 	}
 	if why := cmp.Or(open(differences), p.doubtAbout(before, after, differences)); why != "" {
@@ -78,11 +82,13 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	var note string
 	if after.SpecReplicas == nil {
 		if to = from; before.SpecReplicas != nil {
-			to, note = engine.Of(after.Group).DefaultReplicas(from, after.Replicas.Bounds), ", since spec.replicas was applied before and is now left out"
+			to, note = engine.Of(after.Group).DefaultReplicas(from, after.Replicas.Bounds),
+				", since spec.replicas was applied before and is now left out"
 		}
 	}
 	// A file that leaves replicas out does not say that there are none.
-	empty := to == 0 && (p.Live || after.SpecReplicas != nil || note != "") || machines == 0 && (p.Live || before.SpecReplicas != nil)
+	empty := to == 0 && (p.Live || after.SpecReplicas != nil || note != "") ||
+		machines == 0 && (p.Live || before.SpecReplicas != nil)
 	switch why := text.Some(causes); {
 	case len(causes) == 0 || empty:
 	case after.Kind == fleet.MachinePool && before.Version == after.Version:
@@ -94,7 +100,8 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 			return row.with(Update, 0, "%s, which only new machines get", why)
 		}
 	default:
-		return row.roll(machines, why, after.RolloutPaused || after.ReconciliationPaused || p.clusterPaused(after.Namespace, after.Cluster))
+		return row.roll(machines, why, after.RolloutPaused || after.ReconciliationPaused ||
+			p.clusterPaused(after.Namespace, after.Cluster))
 	}
 	if from != to {
 		return row.scale(from, to, note)
@@ -149,7 +156,8 @@ func (p *planner) restartCause(pool object.Ref, field, from, to string) []string
 	}
 	var newest time.Time
 	for _, set := range facts.All[fleet.MachineSet](p.Facts) {
-		if set.Group == pool.Group && set.Namespace == pool.Namespace && set.Owner == pool.Name && set.Created.After(newest) {
+		if set.Group == pool.Group && set.Namespace == pool.Namespace && set.Owner == pool.Name &&
+			set.Created.After(newest) {
 			newest = set.Created
 		}
 	}
@@ -170,13 +178,17 @@ func (p *planner) templateChange(user fleet.Pool) []Change {
 		if !p.changed[ref] || p.before[ref] == nil {
 			continue
 		}
-		content := slices.DeleteFunc(p.differences(ref), func(d overlay.Difference) bool { return d.Within("metadata") })
+		content := slices.DeleteFunc(p.differences(ref), func(d overlay.Difference) bool {
+			return d.Within("metadata")
+		})
 		switch {
 		case len(content) == 0:
 		case user.Kind == fleet.MachinePool:
-			return rowOf(user).with(Unknown, machinesOf(user), "in %s %s, %s, and a MachinePool's provider decides what that replaces", ref.Kind, ref.Name, some(content))
+			return rowOf(user).with(Unknown, machinesOf(user), "in %s %s, %s, "+
+				"and a MachinePool's provider decides what that replaces", ref.Kind, ref.Name, some(content))
 		default:
-			return rowOf(user).with(Update, 0, "in %s %s, %s, which only new machines get", ref.Kind, ref.Name, some(content))
+			return rowOf(user).with(Update, 0, "in %s %s, %s, which only new machines get", ref.Kind, ref.Name,
+				some(content))
 		}
 	}
 	return nil

@@ -49,7 +49,8 @@ func (p *planner) pruned() (changes []Change) {
 }
 
 func (p *planner) prunedPool(gone fleet.Pool) []Change {
-	switch cluster := (object.Ref{Group: gone.Group, Kind: kinds.Cluster.Name, Namespace: gone.Namespace, Name: gone.Cluster}); {
+	switch cluster := (object.Ref{Group: gone.Group, Kind: kinds.Cluster.Name, Namespace: gone.Namespace,
+		Name: gone.Cluster}); {
 	case p.isPruned(gone.Ref):
 		return rowOf(gone).with(Delete, machinesOf(gone), notInFiles)
 	case p.isPruned(cluster):
@@ -63,7 +64,8 @@ func (p *planner) prunedCluster(ref object.Ref) []Change {
 	row, w := about(ref), p.topologyState(p.before, ref)
 	row.Cluster = ref.Name
 	if w.doubt != "" || !w.hasTopology() {
-		return row.with(Delete, 0, notInFiles+", and takes all its machines with it, also those that are not counted here")
+		return row.with(Delete, 0,
+			notInFiles+", and takes all its machines with it, also those that are not counted here")
 	}
 	var changes []Change
 	for _, role := range topology.Roles(w.class, w.cluster) {

@@ -32,13 +32,17 @@ type located struct {
 func (p *planner) locate(w topologyState, role topology.Role) located {
 	cluster, replicas := w.cluster, initialReplicas(role)
 	found := located{machines: replicas, replicas: replicas}
-	found.row = Change{Kind: role.Kind, Namespace: cluster.Namespace, Name: role.ObjectName(cluster.Name), Cluster: cluster.Name}
+	found.row = Change{
+		Kind: role.Kind, Namespace: cluster.Namespace, Name: role.ObjectName(cluster.Name), Cluster: cluster.Name,
+	}
 	if plane := w.class.Spec.ControlPlane.Ref; role.Kind == class.ControlPlane && plane != nil {
-		found.row.Kind, found.row.Name = strings.TrimSuffix(plane.Kind, "Template"), cmp.Or(cluster.Spec.ControlPlaneRef["name"], found.row.Name)
+		found.row.Kind, found.row.Name = strings.TrimSuffix(plane.Kind, "Template"),
+			cmp.Or(cluster.Spec.ControlPlaneRef["name"], found.row.Name)
 		return found
 	}
 	for ref, obj := range p.before {
-		if ref.Group != kinds.CAPI || ref.Kind != role.Kind || ref.Namespace != cluster.Namespace || obj.GetLabels()[topology.NameLabel(role.Kind)] != role.Name {
+		if ref.Group != kinds.CAPI || ref.Kind != role.Kind || ref.Namespace != cluster.Namespace ||
+			obj.GetLabels()[topology.NameLabel(role.Kind)] != role.Name {
 			continue
 		}
 		if pool := readPool(obj); pool.Cluster == cluster.Name && pool.Readable() && !pool.Deleting {
@@ -85,11 +89,15 @@ func upgrade(before, after topologyState, from, to topology.Role, live located) 
 	}
 	switch {
 	case deferred(before, from) && !deferred(after, to) && live.version == "":
-		return was, live.row.with(Unknown, live.machines, "its upgrade is no longer deferred, and its version is not in the files")
+		return was, live.row.with(Unknown, live.machines,
+			"its upgrade is no longer deferred, and its version is not in the files")
 	case object.Placeholder.MatchString(will):
-		return was, live.row.with(Unknown, live.machines, "%s", open([]overlay.Difference{{Path: "spec.topology.version", To: will}}))
+		return was, live.row.with(Unknown, live.machines, "%s", open([]overlay.Difference{
+			{Path: "spec.topology.version", To: will},
+		}))
 	case was != will && deferred(after, to):
-		return was, live.row.with(Update, 0, "its upgrade to %s is deferred by an annotation, and its other changes wait for that", will)
+		return was, live.row.with(Update, 0,
+			"its upgrade to %s is deferred by an annotation, and its other changes wait for that", will)
 	default:
 		return was, nil
 	}
@@ -117,7 +125,8 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 		replicas = ptr.Deref(to.Replicas.Int(), capi.DefaultReplicas(live.replicas, boundsOf(to)))
 	}
 	// Files do not say how many machines the autoscaler has added.
-	empty := to.Kind != class.ControlPlane && (machines == 0 || replicas == 0) && (live.version != "" || to.Replicas != nil)
+	empty := to.Kind != class.ControlPlane && (machines == 0 || replicas == 0) &&
+		(live.version != "" || to.Replicas != nil)
 
 	switch {
 	case len(causes) > 0 && !empty && effectiveStrategy(to) != "OnDelete":
@@ -164,7 +173,8 @@ func sortEdits(kind string, from, to topology.Role, edits edits) (rolling, uncle
 		}
 		return said
 	}
-	machines := slices.Concat(domainCause(from, to), describe("machine", edits.byUse[topology.Infrastructure]), describe("bootstrap", edits.byUse[topology.Bootstrap]))
+	machines := slices.Concat(domainCause(from, to), describe("machine", edits.byUse[topology.Infrastructure]),
+		describe("bootstrap", edits.byUse[topology.Bootstrap]))
 	if inPlace = settingsChange(from, to); to.Kind == fleet.MachinePool {
 		return nil, machines, inPlace
 	}
@@ -173,7 +183,8 @@ func sortEdits(kind string, from, to topology.Role, edits edits) (rolling, uncle
 		own[i].Path = strings.TrimPrefix(own[i].Path, "spec.template.")
 	}
 	ownRolling, ownUnclear := capi.ReplacingInControlPlane(kind, own)
-	return append(machines, describe("own", ownRolling)...), describe("own", ownUnclear), append(inPlace, describe("own", own)...)
+	return append(machines, describe("own", ownRolling)...), describe("own", ownUnclear),
+		append(inPlace, describe("own", own)...)
 }
 
 // settingsChange names what else changes in the topology or the class. None of it replaces a machine.
@@ -188,7 +199,9 @@ func settingsChange(from, to topology.Role) (changed []string) {
 		{"deletion", func(r class.Role) any { return r.Timeouts.Deletion(r.DeletionOrder) }},
 		{"readinessGates", func(r class.Role) any { return r.ReadinessGates }},
 		{"rollout strategy", func(r class.Role) any { return r.Strategy }},
-		{"health check", func(r class.Role) any { return []any{r.Checks, r.Remediation, r.MaxInFlight, r.CheckEnabled} }},
+		{"health check", func(r class.Role) any {
+			return []any{r.Checks, r.Remediation, r.MaxInFlight, r.CheckEnabled}
+		}},
 	} {
 		encode := func(role topology.Role) any {
 			return object.Encode(map[string]any{"topology": setting.of(role.Role), "class": setting.of(role.OfClass)})

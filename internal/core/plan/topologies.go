@@ -64,7 +64,10 @@ func (w topologyState) parts() []topology.Part {
 
 func (w topologyState) templateRef(part topology.Part) object.VersionedRef {
 	kind := schema.FromAPIVersionAndKind(part.Ref.APIVersion, part.Ref.Kind)
-	return object.VersionedRef{Ref: object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: w.class.Namespace, Name: part.Ref.Name}, Version: kind.Version}
+	return object.VersionedRef{
+		Ref:     object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: w.class.Namespace, Name: part.Ref.Name},
+		Version: kind.Version,
+	}
 }
 
 // touched returns each Cluster, in the files or not, that has a topology in which something changes.
@@ -75,7 +78,9 @@ func (p *planner) touched() (all [][2]topologyState) {
 		}
 		before, after := p.topologyState(p.before, ref), p.topologyState(p.after, ref)
 		changes := p.changed[ref] || p.changed[after.cluster.ClassRef()] ||
-			slices.ContainsFunc(after.parts(), func(part topology.Part) bool { return p.changed[after.templateRef(part).Ref] })
+			slices.ContainsFunc(after.parts(), func(part topology.Part) bool {
+				return p.changed[after.templateRef(part).Ref]
+			})
 		// With no class at hand, any template may be one of its own.
 		if after.doubt != "" {
 			changes = changes || p.changesATemplate(after.cluster.ClassRef().Namespace)
@@ -155,19 +160,22 @@ func (p *planner) topology(before, after topologyState) (changes []Change) {
 	}
 	given, roles := after.cluster.Spec.Topology.Roles(), topology.Roles(after.class, after.cluster)
 	if len(roles) < len(given) {
-		changes = append(changes, row.with(Unknown, 0, "it has a worker whose class is not in ClusterClass %s", after.class.Name)...)
+		changes = append(changes,
+			row.with(Unknown, 0, "it has a worker whose class is not in ClusterClass %s", after.class.Name)...)
 	}
 	for _, role := range roles {
 		if i := slices.IndexFunc(old, func(o topology.Role) bool { return sameRole(o.Role, role.Role) }); i >= 0 {
 			changes = append(changes, p.role(before, after, old[i], role)...)
 		} else {
-			changes = append(changes, p.locate(after, role).row.with(Create, initialReplicas(role), "the topology has a new %s", describeRole(role))...)
+			changes = append(changes, p.locate(after, role).row.with(Create, initialReplicas(role),
+				"the topology has a new %s", describeRole(role))...)
 		}
 	}
 	for _, role := range old {
 		if !slices.ContainsFunc(given, func(g class.Role) bool { return sameRole(g, role.Role) }) {
 			gone := p.locate(before, role)
-			changes = append(changes, gone.row.with(Delete, gone.machines, "the topology no longer has %s", describeRole(role))...)
+			changes = append(changes,
+				gone.row.with(Delete, gone.machines, "the topology no longer has %s", describeRole(role))...)
 		}
 	}
 	return changes
@@ -228,13 +236,16 @@ func (p *planner) compareTemplates(before, after topologyState, from, to topolog
 	}
 	for _, patch := range slices.Concat(before.class.Spec.Patches, after.class.Spec.Patches) {
 		if patch.External != nil && patch.External.Generate != "" {
-			all.doubt, all.external = fmt.Sprintf("patch %s is external, so only its extension knows what it makes of the change", patch.Name), true
+			all.doubt, all.external = fmt.Sprintf("patch %s is external, "+
+				"so only its extension knows what it makes of the change", patch.Name), true
 		}
 	}
 	return all
 }
 
-func (p *planner) comparePart(before, after topologyState, from, to topology.Part) (differences []overlay.Difference, doubt string) {
+func (p *planner) comparePart(
+	before, after topologyState, from, to topology.Part,
+) (differences []overlay.Difference, doubt string) {
 	fromRef, toRef := before.templateRef(from), after.templateRef(to)
 	old, next := before.objects[fromRef.Ref], after.objects[toRef.Ref]
 	switch {
@@ -259,8 +270,10 @@ func (p *planner) comparePart(before, after topologyState, from, to topology.Par
 	for i := range differences {
 		differences[i].Path = "spec." + differences[i].Path
 	}
-	if len(differences) > 0 && (old.GetAPIVersion() != next.GetAPIVersion() || old.GetAPIVersion() != from.Ref.APIVersion) {
-		return nil, fmt.Sprintf("the apiVersion of %s %s changes, and only its provider can convert it", toRef.Kind, toRef.Name)
+	if len(differences) > 0 &&
+		(old.GetAPIVersion() != next.GetAPIVersion() || old.GetAPIVersion() != from.Ref.APIVersion) {
+		return nil, fmt.Sprintf("the apiVersion of %s %s changes, and only its provider can convert it", toRef.Kind,
+			toRef.Name)
 	}
 	if len(differences) > 0 {
 		doubt = cmp.Or(open(differences), p.shiftedDefault(before, after))
@@ -272,17 +285,22 @@ func (p *planner) comparePart(before, after topologyState, from, to topology.Par
 // Cluster API stores the old default in each Cluster, which files do not show.
 func (p *planner) shiftedDefault(before, after topologyState) string {
 	for _, variable := range after.class.Spec.Variables {
-		i := slices.IndexFunc(before.class.Spec.Variables, func(v class.VariableSpec) bool { return v.Name == variable.Name })
+		i := slices.IndexFunc(before.class.Spec.Variables, func(v class.VariableSpec) bool {
+			return v.Name == variable.Name
+		})
 		if p.Live || i < 0 {
 			continue
 		}
 		var given any
-		if j := slices.IndexFunc(after.cluster.Spec.Topology.Variables, func(v class.Value) bool { return v.Name == variable.Name }); j >= 0 {
+		if j := slices.IndexFunc(after.cluster.Spec.Topology.Variables,
+			func(v class.Value) bool { return v.Name == variable.Name }); j >= 0 {
 			given = after.cluster.Spec.Topology.Variables[j].Value
 		}
 		was := topology.Defaulted(before.class.Spec.Variables[i].VariableType, given)
-		if slices.ContainsFunc(overlay.Diff(was, topology.Defaulted(variable.VariableType, given)), func(d overlay.Difference) bool { return d.From != nil }) {
-			return fmt.Sprintf("a default of variable %s changes, and the Cluster may have stored the old one; plan against the cluster", variable.Name)
+		if slices.ContainsFunc(overlay.Diff(was, topology.Defaulted(variable.VariableType, given)),
+			func(d overlay.Difference) bool { return d.From != nil }) {
+			return fmt.Sprintf("a default of variable %s changes, and the Cluster may have stored the old one; "+
+				"plan against the cluster", variable.Name)
 		}
 	}
 	return ""

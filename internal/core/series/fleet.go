@@ -16,21 +16,31 @@ func Pools(pools []fleet.PoolStatus) []Sample {
 	var samples []Sample
 	for _, pool := range pools {
 		id := poolLabels(pool.Namespace, pool.Name, pool.Engine, pool.Kind)
-		samples = append(samples, Sample{Prefix + "pool_info", id.with("pool_cluster", pool.Cluster, "node_group", pool.NodeGroup, "version", pool.Version), 1})
+		samples = append(samples, Sample{
+			Prefix + "pool_info",
+			id.with("pool_cluster", pool.Cluster, "node_group", pool.NodeGroup, "version", pool.Version), 1,
+		})
 		samples = appendState(samples, Prefix+"pool_", id, pool.Verdict, pool.Replicas, pool.Conditions)
 		if pool.Orphaned {
 			samples = append(samples, Sample{Prefix + "pool_orphaned", id, 1})
 		}
 		if !pool.Since.IsZero() {
-			samples = append(samples, Sample{Prefix + "pool_unsettled_since_timestamp_seconds", id, float64(pool.Since.Unix())})
+			samples = append(samples, Sample{
+				Prefix + "pool_unsettled_since_timestamp_seconds", id, float64(pool.Since.Unix()),
+			})
 		}
-		if i := slices.IndexFunc(pool.Machines, func(m fleet.MachineStatus) bool { return m.State == fleet.MachineBooting && !m.Since.IsZero() }); i >= 0 {
-			samples = append(samples, Sample{Prefix + "pool_oldest_boot_timestamp_seconds", id, float64(pool.Machines[i].Since.Unix())})
+		if i := slices.IndexFunc(pool.Machines,
+			func(m fleet.MachineStatus) bool { return m.State == fleet.MachineBooting && !m.Since.IsZero() }); i >= 0 {
+			samples = append(samples, Sample{
+				Prefix + "pool_oldest_boot_timestamp_seconds", id, float64(pool.Machines[i].Since.Unix()),
+			})
 		}
 		// A pool whose machines are not seen has no series, rather than zeroes.
 		for _, state := range fleet.MachineStates {
 			if len(pool.MachinesByState) > 0 {
-				samples = append(samples, Sample{Prefix + "pool_machines", id.with("state", string(state)), float64(pool.MachinesByState[state])})
+				samples = append(samples, Sample{
+					Prefix + "pool_machines", id.with("state", string(state)), float64(pool.MachinesByState[state]),
+				})
 			}
 		}
 	}
@@ -42,8 +52,11 @@ func Clusters(clusters []fleet.ClusterStatus) []Sample {
 	var samples []Sample
 	for _, cluster := range clusters {
 		id := Labels{"pool_namespace": cluster.Namespace, "pool_cluster": cluster.Name}
-		samples = append(samples, Sample{Prefix + "cluster_info", id.with("class", cluster.Class, "version", cluster.Version), 1},
-			health(Prefix+"cluster_health", id, cluster.Verdict), health(Prefix+"cluster_own_health", id, cluster.Own.Verdict))
+		samples = append(samples, Sample{
+			Prefix + "cluster_info", id.with("class", cluster.Class, "version", cluster.Version), 1,
+		},
+			health(Prefix+"cluster_health", id, cluster.Verdict),
+			health(Prefix+"cluster_own_health", id, cluster.Own.Verdict))
 	}
 	return samples
 }
@@ -59,7 +72,9 @@ func Groups(groups []fleet.GroupStatus) []Sample {
 	return samples
 }
 
-func appendState(samples []Sample, prefix string, id Labels, verdict fleet.Verdict, r fleet.Replicas, conditions fleet.Conditions) []Sample {
+func appendState(
+	samples []Sample, prefix string, id Labels, verdict fleet.Verdict, r fleet.Replicas, conditions fleet.Conditions,
+) []Sample {
 	count := func(name string, labels Labels, value *int64) {
 		if value != nil {
 			samples = append(samples, Sample{name, labels, float64(*value)})

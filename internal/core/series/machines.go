@@ -44,11 +44,15 @@ func Machines(inventory fleet.Inventory) []Sample {
 		}
 		samples = append(samples, Sample{Prefix + "mcm_machines_terminating", id, float64(t.terminating)})
 		if t.oldestDeletionBegan != 0 {
-			samples = append(samples, Sample{Prefix + "mcm_oldest_deletion_timestamp_seconds", id, float64(t.oldestDeletionBegan)})
+			samples = append(samples, Sample{
+				Prefix + "mcm_oldest_deletion_timestamp_seconds", id, float64(t.oldestDeletionBegan),
+			})
 		}
 	}
 	for namespace, count := range unowned {
-		samples = append(samples, Sample{Prefix + "mcm_machines_without_owner", Labels{"pool_namespace": namespace}, float64(count)})
+		samples = append(samples, Sample{
+			Prefix + "mcm_machines_without_owner", Labels{"pool_namespace": namespace}, float64(count),
+		})
 	}
 	return samples
 }

@@ -17,26 +17,30 @@ const Prefix = "node_manager_"
 
 // Help describes each of the hooks' metrics, by its name after Prefix. All are gauges.
 var Help = map[string]string{
-	"pool_info":                              "Always 1. Gives a pool's cluster, NodeGroup and Kubernetes version.",
-	"pool_health":                            "Always 1. Gives a pool's health and reason.",
-	"pool_replicas":                          "A pool's machines, by state.",
-	"pool_min_replicas":                      "The fewest machines that a pool may have.",
-	"pool_max_replicas":                      "The most machines that a pool may have.",
-	"pool_condition":                         "1 if a pool's condition is True, 0 if False. An Unknown one has no series.",
-	"pool_machines":                          "A pool's Machines, or its Nodes if it has none, by state.",
-	"pool_unsettled_since_timestamp_seconds": "When a pool that is not Healthy stopped being so, by its own timestamps.",
-	"cluster_info":                           "Always 1. Gives a cluster's class and Kubernetes version.",
-	"cluster_health":                         "Always 1. Gives a cluster's health and reason.",
-	"cluster_own_health":                     "Always 1. Gives a cluster's health and reason, leaving out what its pools' verdicts tell.",
-	"pool_orphaned":                          "1 for a provisioned pool whose NodeGroup or zone is gone.",
-	"pool_oldest_boot_timestamp_seconds":     "When the boot of a pool's longest-booting machine began.",
-	"node_group_info":                        "Always 1. Gives a NodeGroup's node type.",
-	"node_group_health":                      "Always 1. Gives a NodeGroup's health and reason.",
-	"node_group_replicas":                    "A NodeGroup's machines, by state.",
-	"node_group_min_replicas":                "The fewest machines that a NodeGroup may have, over all its zones.",
-	"node_group_max_replicas":                "The most machines that a NodeGroup may have, over all its zones.",
-	"node_group_condition":                   "1 if a NodeGroup's condition is True, 0 if False. An Unknown one has no series.",
-	"cluster_class_health":                   "Always 1. Gives a ClusterClass's health and reason.",
+	"pool_info":         "Always 1. Gives a pool's cluster, NodeGroup and Kubernetes version.",
+	"pool_health":       "Always 1. Gives a pool's health and reason.",
+	"pool_replicas":     "A pool's machines, by state.",
+	"pool_min_replicas": "The fewest machines that a pool may have.",
+	"pool_max_replicas": "The most machines that a pool may have.",
+	"pool_condition": "1 if a pool's condition is True, " +
+		"0 if False. An Unknown one has no series.",
+	"pool_machines": "A pool's Machines, or its Nodes if it has none, by state.",
+	"pool_unsettled_since_timestamp_seconds": "When a pool that is not Healthy stopped being so, " +
+		"by its own timestamps.",
+	"cluster_info":   "Always 1. Gives a cluster's class and Kubernetes version.",
+	"cluster_health": "Always 1. Gives a cluster's health and reason.",
+	"cluster_own_health": "Always 1. Gives a cluster's health and reason, " +
+		"leaving out what its pools' verdicts tell.",
+	"pool_orphaned":                      "1 for a provisioned pool whose NodeGroup or zone is gone.",
+	"pool_oldest_boot_timestamp_seconds": "When the boot of a pool's longest-booting machine began.",
+	"node_group_info":                    "Always 1. Gives a NodeGroup's node type.",
+	"node_group_health":                  "Always 1. Gives a NodeGroup's health and reason.",
+	"node_group_replicas":                "A NodeGroup's machines, by state.",
+	"node_group_min_replicas":            "The fewest machines that a NodeGroup may have, over all its zones.",
+	"node_group_max_replicas":            "The most machines that a NodeGroup may have, over all its zones.",
+	"node_group_condition": "1 if a NodeGroup's condition is True, " +
+		"0 if False. An Unknown one has no series.",
+	"cluster_class_health": "Always 1. Gives a ClusterClass's health and reason.",
 
 	"mcm_machines":                          "MCM's Machines, by pool and phase.",
 	"mcm_machines_terminating":              "MCM's Machines that are being deleted, by pool.",
@@ -96,7 +100,10 @@ func ControllerNeeded(engine fleet.Engine, needed bool) Sample {
 
 // ControllerUp says whether a controller runs, and why not.
 func ControllerUp(controller fleet.Controller) Sample {
-	labels := Labels{"engine": string(controller.Engine), "controller_namespace": controller.Namespace, "reason": string(controller.State)}
+	labels := Labels{
+		"engine": string(controller.Engine), "controller_namespace": controller.Namespace,
+		"reason": string(controller.State),
+	}
 	return flag(Prefix+"controller_up", labels, !controller.Down())
 }
 
@@ -133,7 +140,8 @@ func Unreadable(kind kinds.Kind, records []object.Record) Sample {
 func Classes(classes []class.Class) []Sample {
 	samples := make([]Sample, len(classes))
 	for i, c := range classes {
-		samples[i] = health(Prefix+"cluster_class_health", Labels{"class_namespace": c.Namespace, "class": c.Name}, c.Verdict)
+		samples[i] = health(Prefix+"cluster_class_health", Labels{"class_namespace": c.Namespace, "class": c.Name},
+			c.Verdict)
 	}
 	return samples
 }

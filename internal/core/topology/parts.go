@@ -66,8 +66,11 @@ func (p Part) MakesObject() bool {
 func Roles(definition class.Definition, cluster class.Cluster) (roles []Role) {
 	ofClass := definition.Spec.Roles()
 	for _, role := range cluster.Spec.Topology.Roles() {
-		if i := slices.IndexFunc(ofClass, func(c class.Role) bool { return c.Kind == role.Kind && c.Class == role.Class }); i >= 0 {
-			roles = append(roles, Role{role, ofClass[i], i == 0 && definition.Spec.ControlPlane.MachineInfrastructure != nil})
+		if i := slices.IndexFunc(ofClass,
+			func(c class.Role) bool { return c.Kind == role.Kind && c.Class == role.Class }); i >= 0 {
+			roles = append(roles, Role{
+				role, ofClass[i], i == 0 && definition.Spec.ControlPlane.MachineInfrastructure != nil,
+			})
 		}
 	}
 	return roles
@@ -100,7 +103,8 @@ func (p Part) selectedBy(selector class.Selector) bool {
 	}
 	names := func(name string) bool {
 		before, after, starred := strings.Cut(name, "*")
-		return name == p.Role.Class || starred && strings.HasPrefix(p.Role.Class, before) && strings.HasSuffix(p.Role.Class, after)
+		return name == p.Role.Class ||
+			starred && strings.HasPrefix(p.Role.Class, before) && strings.HasSuffix(p.Role.Class, after)
 	}
 	switch targets := selector.MatchResources; p.Role.Kind {
 	case class.ControlPlane:
@@ -116,9 +120,12 @@ func (p Part) selectedBy(selector class.Selector) bool {
 
 // controlled are the fields of a control plane's spec that Cluster API sets itself.
 var controlled = []string{
-	"version", "replicas", "rollout/after", "rolloutAfter", "machineTemplate/metadata", "machineTemplate/infrastructureRef", "machineTemplate/readinessGates",
-	"machineTemplate/taints", "machineTemplate/nodeDrainTimeout", "machineTemplate/nodeVolumeDetachTimeout", "machineTemplate/nodeDeletionTimeout",
-	"machineTemplate/spec/infrastructureRef", "machineTemplate/spec/readinessGates", "machineTemplate/spec/taints", "machineTemplate/spec/deletion",
+	"version", "replicas", "rollout/after", "rolloutAfter", "machineTemplate/metadata",
+	"machineTemplate/infrastructureRef", "machineTemplate/readinessGates",
+	"machineTemplate/taints", "machineTemplate/nodeDrainTimeout", "machineTemplate/nodeVolumeDetachTimeout",
+	"machineTemplate/nodeDeletionTimeout",
+	"machineTemplate/spec/infrastructureRef", "machineTemplate/spec/readinessGates", "machineTemplate/spec/taints",
+	"machineTemplate/spec/deletion",
 }
 
 // passedOn are the parts of a patched template that Cluster API uses.
@@ -127,7 +134,8 @@ var passedOn = []string{"/spec/template/spec", "/spec/template/metadata/labels",
 // Lost reports whether Cluster API drops what a patch writes at that path.
 func Lost(path string, ofControlPlane bool) bool {
 	within := func(parent string) bool { return strings.HasPrefix(path+"/", parent+"/") }
-	if ofControlPlane && slices.ContainsFunc(controlled, func(field string) bool { return within("/spec/template/spec/" + field) }) {
+	if ofControlPlane &&
+		slices.ContainsFunc(controlled, func(field string) bool { return within("/spec/template/spec/" + field) }) {
 		return true
 	}
 	return !slices.ContainsFunc(passedOn, func(kept string) bool {

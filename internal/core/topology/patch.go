@@ -87,7 +87,8 @@ func (p *patcher) patch(at string, patch class.PatchSpec, part Part) {
 		}
 		if !asked {
 			enabled, err := render(patch.EnabledIf, p.variables)
-			if p.steps, asked = append(p.steps, Step{At: at + ".enabledIf", Err: err}), true; string(enabled) != "true" {
+			if p.steps, asked = append(p.steps, Step{At: at + ".enabledIf", Err: err}),
+				true; string(enabled) != "true" {
 				return
 			}
 		}

@@ -55,9 +55,13 @@ func builtinsOf(cluster class.Cluster, role Role) fields {
 	classRef, network := cluster.ClassRef(), cluster.Spec.Network
 	owned := map[string]string{"cluster.x-k8s.io/cluster-name": cluster.Name, "topology.cluster.x-k8s.io/owned": ""}
 	builtins := fields{"cluster": set(fields{
-		"name": cluster.Name, "namespace": cluster.Namespace, "uid": cmp.Or(cluster.UID, "00000000-0000-0000-0000-000000000000"),
+		"name": cluster.Name, "namespace": cluster.Namespace,
+		"uid":      cmp.Or(cluster.UID, "00000000-0000-0000-0000-000000000000"),
 		"metadata": metadataOf(cluster.Metadata, class.Metadata{Labels: owned}),
-		"network":  set(fields{"serviceDomain": network.ServiceDomain, "pods": list(network.Pods.Blocks), "services": list(network.Services.Blocks)}),
+		"network": set(fields{
+			"serviceDomain": network.ServiceDomain, "pods": list(network.Pods.Blocks),
+			"services": list(network.Services.Blocks),
+		}),
 		"topology": fields{
 			"version": cluster.Version(), "class": classRef.Name, "classNamespace": classRef.Namespace,
 			"classRef": fields{"name": classRef.Name, "namespace": classRef.Namespace},
@@ -74,7 +78,10 @@ func builtinsOf(cluster class.Cluster, role Role) fields {
 	}
 	if role.Kind != class.ControlPlane {
 		owned[NameLabel(role.Kind)] = role.Name
-		maps.Copy(own, fields{"class": role.Class, "topologyName": role.Name, "bootstrap": fields{"configRef": template}, "infrastructureRef": template})
+		maps.Copy(own, fields{
+			"class": role.Class, "topologyName": role.Name, "bootstrap": fields{"configRef": template},
+			"infrastructureRef": template,
+		})
 	} else if role.HasMachines {
 		own["machineTemplate"] = fields{"infrastructureRef": template}
 	}

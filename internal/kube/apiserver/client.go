@@ -112,7 +112,8 @@ func (c *Client) Resource(kind schema.GroupVersionKind) (resource order.Resource
 		if err = nil; kind.Version != "" {
 			_, err = c.Served(kind.GroupVersion())
 		}
-		err = cmp.Or[error](err, apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: "kind"}, kind.Kind))
+		err = cmp.Or[error](err,
+			apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: "kind"}, kind.Kind))
 	}
 	if err != nil {
 		return resource, "", fmt.Errorf("find kind %s in %s: %w", kind.Kind, kind.GroupVersion(), err)
@@ -138,7 +139,9 @@ func Request[T any](c *Client, ref object.VersionedRef, send func(Endpoint) (T, 
 	}
 	if err == nil {
 		at := schema.GroupVersionResource{Group: ref.Group, Version: version, Resource: resource.Plural}
-		answer, err = send(Endpoint{c.Dynamic.Resource(at).Namespace(namespace), c.metadata.Resource(at).Namespace(namespace)})
+		answer, err = send(Endpoint{
+			c.Dynamic.Resource(at).Namespace(namespace), c.metadata.Resource(at).Namespace(namespace),
+		})
 	}
 	// The version that was preferred may have been withdrawn since.
 	if ref.Version == "" && apierrors.IsNotFound(err) {

@@ -49,9 +49,12 @@ func (c *Client) collection(of Collection, options metav1.ListOptions) *rest.Req
 }
 
 // Watch opens a stream of the collection's events, as JSON.
-func (c *Client) Watch(ctx context.Context, of Collection, version string, lifetime time.Duration) (io.ReadCloser, error) {
+func (c *Client) Watch(
+	ctx context.Context, of Collection, version string, lifetime time.Duration,
+) (io.ReadCloser, error) {
 	seconds := int64(lifetime / time.Second)
-	return c.collection(of, metav1.ListOptions{Watch: true, ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: &seconds}).Stream(ctx)
+	return c.collection(of, metav1.ListOptions{Watch: true, ResourceVersion: version, AllowWatchBookmarks: true,
+		TimeoutSeconds: &seconds}).Stream(ctx)
 }
 
 // List returns what keep makes of each object, and the resource version. It is a consistent read, so a
@@ -59,7 +62,9 @@ func (c *Client) Watch(ctx context.Context, of Collection, version string, lifet
 //
 // It decodes the stream itself, and holds one whole object at a time. The dynamic client holds a whole page,
 // which in BenchmarkList is 3.6 MB against 3 kB, and takes nearly three times as long.
-func List[T any](ctx context.Context, c *Client, of Collection, keep func(*unstructured.Unstructured) T) (kept []T, version string, err error) {
+func List[T any](
+	ctx context.Context, c *Client, of Collection, keep func(*unstructured.Unstructured) T,
+) (kept []T, version string, err error) {
 	options := metav1.ListOptions{Limit: firstPageItems}
 	for attempt := 1; ; {
 		page, err := c.page(ctx, of, options, func(obj *unstructured.Unstructured) { kept = append(kept, keep(obj)) })
@@ -95,7 +100,9 @@ type page struct {
 	items, bytes int64
 }
 
-func (c *Client) page(ctx context.Context, of Collection, options metav1.ListOptions, each func(*unstructured.Unstructured)) (p page, err error) {
+func (c *Client) page(
+	ctx context.Context, of Collection, options metav1.ListOptions, each func(*unstructured.Unstructured),
+) (p page, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	body, err := c.collection(of, options).Stream(ctx)

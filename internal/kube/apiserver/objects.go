@@ -38,11 +38,18 @@ func (c *Client) ReadCRD(ctx context.Context, name string) (*unstructured.Unstru
 }
 
 // ReadAll returns the whole objects of any kind, in one namespace or in all.
-func (c *Client) ReadAll(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (objects []*unstructured.Unstructured, err error) {
+func (c *Client) ReadAll(
+	ctx context.Context, kind schema.GroupVersionKind, namespace, name string,
+) (objects []*unstructured.Unstructured, err error) {
 	resource, _, err := c.Resource(kind)
 	if err == nil {
-		of := Collection{Kind: kinds.Kind{Group: kind.Group, Name: kind.Kind, Plural: resource.Plural}, Version: kind.Version, Namespace: namespace, Name: name}
-		objects, _, err = List(ctx, c, of, func(obj *unstructured.Unstructured) *unstructured.Unstructured { return obj })
+		of := Collection{
+			Kind: kinds.Kind{Group: kind.Group, Name: kind.Kind, Plural: resource.Plural}, Version: kind.Version,
+			Namespace: namespace, Name: name,
+		}
+		objects, _, err = List(ctx, c, of, func(obj *unstructured.Unstructured) *unstructured.Unstructured {
+			return obj
+		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", kind.GroupKind(), err)
@@ -92,7 +99,8 @@ func (c *Client) ServedKinds(matches func(group string) bool) (served []string, 
 	if err != nil {
 		return nil, fmt.Errorf("list the API groups: %w", err)
 	}
-	for _, group := range slices.DeleteFunc(all.Groups, func(group metav1.APIGroup) bool { return !matches(group.Name) }) {
+	for _, group := range slices.DeleteFunc(all.Groups,
+		func(group metav1.APIGroup) bool { return !matches(group.Name) }) {
 		for _, version := range group.Versions {
 			resources, err := c.Served(schema.GroupVersion{Group: group.Name, Version: version.Version})
 			if err != nil {

@@ -90,13 +90,16 @@ func (c *Client) readFeed(ctx context.Context, feed facts.Feed, query Query) Sta
 	return state
 }
 
-func listFeed[T any](ctx context.Context, c *Client, feed facts.Feed, namespace string, keep func(*unstructured.Unstructured) T) (items []T, status facts.Status) {
+func listFeed[T any](
+	ctx context.Context, c *Client, feed facts.Feed, namespace string, keep func(*unstructured.Unstructured) T,
+) (items []T, status facts.Status) {
 	if !feed.IsLocal() {
 		namespace = ""
 	}
 	version, err := c.versionToRead(ctx, feed.Kind)
 	if version != "" {
-		items, _, err = List(ctx, c, Collection{Kind: feed.Kind, Version: version, Namespace: namespace, Name: feed.Name}, keep)
+		items, _, err = List(ctx, c,
+			Collection{Kind: feed.Kind, Version: version, Namespace: namespace, Name: feed.Name}, keep)
 	}
 	switch {
 	case err != nil:

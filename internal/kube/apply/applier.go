@@ -56,7 +56,8 @@ type declaration struct {
 func New(client *apiserver.Client, manager string, logger apiserver.Logger) *Applier {
 	return &Applier{
 		client: client, manager: manager, logger: logger,
-		attempts: map[string]map[object.VersionedRef]attempt{}, declared: map[string]*declaration{}, failures: map[change.Action]int{},
+		attempts: map[string]map[object.VersionedRef]attempt{}, declared: map[string]*declaration{},
+		failures: map[change.Action]int{},
 	}
 }
 
@@ -82,7 +83,8 @@ func (a *Applier) Declare(ctx context.Context, owner string, changed func(), wri
 		before, changed := d.failures, d.changed
 		d.failures = failures
 		a.mu.Unlock()
-		if changed != nil && !maps.EqualFunc(before, failures, func(x, y error) bool { return x.Error() == y.Error() }) {
+		if changed != nil &&
+			!maps.EqualFunc(before, failures, func(x, y error) bool { return x.Error() == y.Error() }) {
 			changed()
 		}
 		return len(failures) == 0
@@ -153,7 +155,8 @@ func (a *Applier) attempt(ctx context.Context, w change.Write, last attempt, rea
 		version, wrote, err = a.carryOut(ctx, w, "", reads)
 	}
 	if apierrors.IsForbidden(err) {
-		err = fmt.Errorf("%w; if the operator lacks a right, run node-manager install, or under Helm, helm upgrade", err)
+		err = fmt.Errorf("%w; if the operator lacks a right, run node-manager install, or under Helm, helm upgrade",
+			err)
 	}
 	switch about := []any{slog.String("action", string(w.Action)), slog.String("object", w.Ref().String())}; {
 	case ctx.Err() != nil:

@@ -13,7 +13,9 @@ import (
 )
 
 // follow carries out a write with what is known from the one before.
-func (a *Applier) follow(ctx context.Context, w change.Write, last attempt, reads *sharedReads) (version string, wrote bool, err error) {
+func (a *Applier) follow(
+	ctx context.Context, w change.Write, last attempt, reads *sharedReads,
+) (version string, wrote bool, err error) {
 	if last.Action == w.Action && (last.Object == w.Object || reflect.DeepEqual(last.Object, w.Object)) {
 		return a.carryOut(ctx, w, last.version, reads)
 	}
@@ -29,7 +31,9 @@ func (a *Applier) follow(ctx context.Context, w change.Write, last attempt, read
 
 // carryOut returns the resource version at which the object is as wanted. While
 // it is still at settled, its metadata is all that is read.
-func (a *Applier) carryOut(ctx context.Context, w change.Write, settled string, reads *sharedReads) (version string, wrote bool, err error) {
+func (a *Applier) carryOut(
+	ctx context.Context, w change.Write, settled string, reads *sharedReads,
+) (version string, wrote bool, err error) {
 	if w.Blocked != nil {
 		return "", false, fmt.Errorf("%s: %w", w.Ref(), w.Blocked)
 	}
@@ -55,14 +59,17 @@ func (a *Applier) carryOut(ctx context.Context, w change.Write, settled string, 
 	case live == nil:
 		version, err = a.create(ctx, w.Object)
 		return version, true, err
-	case w.Action == change.Create || live.GetResourceVersion() == settled || w.Action == change.Amend && w.HeldBy(live):
+	case w.Action == change.Create || live.GetResourceVersion() == settled ||
+		w.Action == change.Amend && w.HeldBy(live):
 		return live.GetResourceVersion(), false, nil
 	default:
 		return a.update(ctx, w, live)
 	}
 }
 
-func (a *Applier) update(ctx context.Context, w change.Write, seen *unstructured.Unstructured) (version string, wrote bool, err error) {
+func (a *Applier) update(
+	ctx context.Context, w change.Write, seen *unstructured.Unstructured,
+) (version string, wrote bool, err error) {
 	live, err := a.client.Get(ctx, w.Ref())
 	if err != nil || live != nil && w.HeldBy(live) {
 		return versionOf(live), false, err

@@ -45,12 +45,16 @@ type sharedReads struct {
 }
 
 func (s *sharedReads) get(ctx context.Context, ref object.VersionedRef) (*unstructured.Unstructured, error) {
-	read, _ := s.reads.LoadOrStore(ref, sync.OnceValues(func() (*unstructured.Unstructured, error) { return s.client.Get(ctx, ref) }))
+	read, _ := s.reads.LoadOrStore(ref, sync.OnceValues(func() (*unstructured.Unstructured, error) {
+		return s.client.Get(ctx, ref)
+	}))
 	return read.(func() (*unstructured.Unstructured, error))()
 }
 
 // check returns the object itself, if a premise is about it.
-func (a *Applier) check(ctx context.Context, w change.Write, reads *sharedReads) (itself *unstructured.Unstructured, holds bool, err error) {
+func (a *Applier) check(
+	ctx context.Context, w change.Write, reads *sharedReads,
+) (itself *unstructured.Unstructured, holds bool, err error) {
 	get := a.client.Get
 	if w.Action == change.Create {
 		get = reads.get
@@ -85,7 +89,8 @@ func (a *Applier) send(ctx context.Context, w change.Write, live *unstructured.U
 		err = a.remove(ctx, w.Ref(), obj.GetUID())
 	case w.Action == change.Create:
 		obj.SetResourceVersion(outdatedVersion)
-		if obj, err = a.apply(ctx, obj, metav1.ApplyOptions{}); err == nil && w.Decided.Initial != nil && !(change.Write{Object: w.Decided.Initial}).HeldBy(obj) {
+		if obj, err = a.apply(ctx, obj, metav1.ApplyOptions{}); err == nil && w.Decided.Initial != nil &&
+			!(change.Write{Object: w.Decided.Initial}).HeldBy(obj) {
 			initial := w.Decided.Initial.DeepCopy()
 			initial.SetResourceVersion(obj.GetResourceVersion())
 			_, _ = a.merge(ctx, initial)
@@ -104,7 +109,9 @@ func (a *Applier) send(ctx context.Context, w change.Write, live *unstructured.U
 
 // handOverReplicas gives a count that we have applied a second owner. Our applies leave the count out,
 // and the API server removes a field that its only owner leaves out, which would empty an MCM pool.
-func (a *Applier) handOverReplicas(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (a *Applier) handOverReplicas(
+	ctx context.Context, live *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	if live == nil || !object.Applied(live, a.manager, "replicas") {
 		return live, nil
 	}

@@ -8,8 +8,10 @@ import (
 )
 
 var (
-	failing  = prometheus.NewDesc(series.Prefix+"write_failing", "1 for each write whose last attempt failed.", []string{"action", "object"}, nil)
-	failures = prometheus.NewDesc(series.Prefix+"write_failures_total", "Attempts at a write that failed.", []string{"action"}, nil)
+	failing = prometheus.NewDesc(series.Prefix+"write_failing", "1 for each write whose last attempt failed.",
+		[]string{"action", "object"}, nil)
+	failures = prometheus.NewDesc(series.Prefix+"write_failures_total", "Attempts at a write that failed.",
+		[]string{"action"}, nil)
 )
 
 // Describe implements prometheus.Collector.
@@ -33,6 +35,7 @@ func (a *Applier) Collect(to chan<- prometheus.Metric) {
 		}
 	}
 	for _, action := range []change.Action{change.Apply, change.Amend, change.Create, change.Store, change.Delete} {
-		to <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(a.failures[action]), string(action))
+		to <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(a.failures[action]),
+			string(action))
 	}
 }

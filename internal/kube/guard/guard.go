@@ -36,7 +36,9 @@ func (g Guard) MayRemove(ctx context.Context, namespace string, mode derive.Mode
 	}
 	// Owners first: whatever one of them makes meanwhile is in a later list.
 	for _, kind := range kinds.OfMCM {
-		first, err := g.Client.First(ctx, apiserver.Collection{Kind: kind, Version: kind.Versions()[0], Namespace: namespace})
+		first, err := g.Client.First(ctx, apiserver.Collection{
+			Kind: kind, Version: kind.Versions()[0], Namespace: namespace,
+		})
 		// A proxy, or an API server that is starting, answers 404 too.
 		if apierrors.IsNotFound(err) && g.notInstalled(ctx, kind) {
 			continue
@@ -60,7 +62,8 @@ func (g Guard) notInstalled(ctx context.Context, kind kinds.Kind) bool {
 func (g Guard) Protects(ctx context.Context, ref object.VersionedRef, machineNamespace string) (why string, err error) {
 	_, group, _ := strings.Cut(ref.Name, ".")
 	switch isNamespace := ref == object.V1("", "Namespace", "", ref.Name); {
-	case ref.Group == kinds.CRDs.Group && (group == kinds.MCM || strings.HasSuffix(group, kinds.CAPI) || ref.Name == kinds.NodeGroup.CRDName()):
+	case ref.Group == kinds.CRDs.Group &&
+		(group == kinds.MCM || strings.HasSuffix(group, kinds.CAPI) || ref.Name == kinds.NodeGroup.CRDName()):
 		return "every object of its kind would go with it", nil
 	case module.HoldsMachines(ref.Ref):
 		return "machines may go with it, and a template also drops an object when a value is only absent", nil
@@ -92,7 +95,8 @@ func (g Guard) Locate(ctx context.Context, expected string) (string, error) {
 		var binding struct {
 			Subjects []rbacv1.Subject `json:"subjects"`
 		}
-		if object.Decode(live.Object, &binding) == nil && len(binding.Subjects) > 0 && binding.Subjects[0].Name == module.MCM {
+		if object.Decode(live.Object, &binding) == nil && len(binding.Subjects) > 0 &&
+			binding.Subjects[0].Name == module.MCM {
 			return cmp.Or(binding.Subjects[0].Namespace, expected), nil
 		}
 	}
@@ -117,7 +121,8 @@ func (g Guard) MayMove(ctx context.Context, from string, to derive.Settings) err
 		err = g.MayRemove(ctx, running, to.MCM.Mode)
 	}
 	if err != nil {
-		return fmt.Errorf("machineNamespace cannot become %s, which would take MCM from its machines: %w", to.MachineNamespace, err)
+		return fmt.Errorf("machineNamespace cannot become %s, which would take MCM from its machines: %w",
+			to.MachineNamespace, err)
 	}
 	if from == to.MachineNamespace {
 		return nil
@@ -125,11 +130,13 @@ func (g Guard) MayMove(ctx context.Context, from string, to derive.Settings) err
 	for _, kind := range []kinds.Kind{kinds.MCMMachineDeployment, kinds.CAPIMachineDeployment} {
 		listing := g.Client.Read(ctx, apiserver.Query{Feeds: []facts.Feed{{Kind: kind}}, Namespace: from}).Facts
 		if err := listing.Require(kind); err != nil && to.Provisioning.Enabled {
-			return fmt.Errorf("machineNamespace cannot become %s while provisioned pools may be in %s: %w", to.MachineNamespace, from, err)
+			return fmt.Errorf("machineNamespace cannot become %s while provisioned pools may be in %s: %w",
+				to.MachineNamespace, from, err)
 		}
 		for _, pool := range facts.All[fleet.Pool](listing) {
 			if pool.Provisioned != nil {
-				return fmt.Errorf("machineNamespace cannot become %s while pool %s of NodeGroup %s exists", to.MachineNamespace, pool.Path(), pool.Provisioned.Group)
+				return fmt.Errorf("machineNamespace cannot become %s while pool %s of NodeGroup %s exists",
+					to.MachineNamespace, pool.Path(), pool.Provisioned.Group)
 			}
 		}
 	}

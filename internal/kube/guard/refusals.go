@@ -22,7 +22,8 @@ type Refusals struct {
 // NewRefusals starts with none.
 func NewRefusals(logger apiserver.Logger) *Refusals {
 	return &Refusals{logger: logger, standing: map[string]string{}, Gauge: prometheus.NewGauge(prometheus.GaugeOpts{
-		Name: series.Prefix + "mcm_removal_refused", Help: "1 while something asks for MCM to go, and the guard keeps it.",
+		Name: series.Prefix + "mcm_removal_refused",
+		Help: "1 while something asks for MCM to go, and the guard keeps it.",
 	})}
 }
 
@@ -34,7 +35,8 @@ func (r *Refusals) Report(asker string, refusal error) {
 		delete(r.standing, asker)
 	} else if r.standing[asker] != refusal.Error() {
 		r.standing[asker] = refusal.Error()
-		r.logger.Error("MCM stays, although its removal was asked for", slog.String("by", asker), slog.String("reason", refusal.Error()))
+		r.logger.Error("MCM stays, although its removal was asked for", slog.String("by", asker),
+			slog.String("reason", refusal.Error()))
 	}
 	r.Set(float64(min(len(r.standing), 1)))
 }

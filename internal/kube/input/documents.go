@@ -172,5 +172,6 @@ func inFile(err error, before []byte) error {
 		return err
 	}
 	line, _ := strconv.Atoi(found[1])
-	return fmt.Errorf("yaml: line %d%s", line+bytes.Count(before, []byte("\n")), strings.TrimPrefix(err.Error(), found[0]))
+	return fmt.Errorf("yaml: line %d%s", line+bytes.Count(before, []byte("\n")),
+		strings.TrimPrefix(err.Error(), found[0]))
 }

@@ -57,7 +57,11 @@ func ReadCutting(paths, kustomizations []string, stdin io.Reader, cut Cut) (*Set
 func ReadBuilding(paths []string, stdin io.Reader) (*Set, error) {
 	var plain, kustomizations []string
 	for _, path := range paths {
-		if slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { _, err := os.Stat(filepath.Join(path, name)); return err == nil }) {
+		exists := func(name string) bool {
+			_, err := os.Stat(filepath.Join(path, name))
+			return err == nil
+		}
+		if slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), exists) {
 			kustomizations = append(kustomizations, path)
 		} else {
 			plain = append(plain, path)

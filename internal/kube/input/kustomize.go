@@ -52,7 +52,8 @@ func (s *Set) hasMachinesBelow(dir string) bool {
 
 // Kustomize builds a folder as kustomize build does, with no plugin and no Helm. It fetches nothing.
 func Kustomize(dir string) (File, error) {
-	disk, options := &localFiles{FileSystem: filesys.MakeFsOnDisk(), reader: fileReader{left: Limit}}, krusty.MakeDefaultOptions()
+	disk, options := &localFiles{FileSystem: filesys.MakeFsOnDisk(), reader: fileReader{left: Limit}},
+		krusty.MakeDefaultOptions()
 	built, err := krusty.MakeKustomizer(options).Run(disk, dir)
 	// Kustomize takes a kustomization that cannot be read for one that is not there.
 	if err = cmp.Or(disk.refusal, err); err != nil {
@@ -85,7 +86,8 @@ func (l *localFiles) ReadFile(name string) ([]byte, error) {
 	if err == nil {
 		file := l.reader.files[len(l.reader.files)-1]
 		if l.values += values(file.Data); l.values > kustomizationValues {
-			err = fmt.Errorf("%s: %w: the limit is 1 million values in a kustomization; give the output of kustomize build to -f instead", name, errTooLarge)
+			err = fmt.Errorf("%s: %w: the limit is 1 million values in a kustomization; "+
+				"give the output of kustomize build to -f instead", name, errTooLarge)
 		} else {
 			err = checkLocal(file)
 		}
@@ -99,18 +101,21 @@ func (l *localFiles) ReadFile(name string) ([]byte, error) {
 func checkLocal(file File) error {
 	// This also holds the limits. A file that is no manifest, such as a generator's, may be anything.
 	documents, err := Documents(new(placeholders).hide(file.Data))
-	if err != nil && (isKustomization(file.Name) || errors.Is(err, errTooLarge) || bytes.Contains(file.Data, []byte(konfig.BuiltinPluginApiVersion))) {
+	if err != nil && (isKustomization(file.Name) || errors.Is(err, errTooLarge) ||
+		bytes.Contains(file.Data, []byte(konfig.BuiltinPluginApiVersion))) {
 		return fmt.Errorf("%s: %w", file.Name, err)
 	}
 	if address := firstRemote(documents, isKustomization(file.Name), false); address != "" {
-		return fmt.Errorf("%s: %s is remote, and nothing is fetched; give the output of kustomize build to -f instead", file.Name, address)
+		return fmt.Errorf("%s: %s is remote, and nothing is fetched; give the output of kustomize build to -f instead",
+			file.Name, address)
 	}
 	return nil
 }
 
 var (
-	loadedFields = regexp.MustCompile(`(?i)^(resources|bases|components|crds|configurations|generators|transformers|validators|patches|patchesStrategicMerge|paths?|targetFilePath|files|envs?)$`)
-	remote       = regexp.MustCompile(`(?i)^([^=\s]*=)?([a-z][a-z0-9+.-]*://|git::|github\.com[:/]|[\w-]+@)`)
+	loadedFields = regexp.MustCompile(`(?i)^(resources|bases|components|crds|configurations|generators|` +
+		`transformers|validators|patches|patchesStrategicMerge|paths?|targetFilePath|files|envs?)$`)
+	remote = regexp.MustCompile(`(?i)^([^=\s]*=)?([a-z][a-z0-9+.-]*://|git::|github\.com[:/]|[\w-]+@)`)
 )
 
 // firstRemote looks through the fields whose values are loaded, in a kustomization and

@@ -37,13 +37,15 @@ func (s *Set) Locate(obj *unstructured.Unstructured, path string) (file string, 
 	best, earlier := 0, s.ordinals[obj]
 	for _, candidate := range from.index()[obj.GetKind()] {
 		built := len(from.Parts) > 0
-		named := candidate.name == obj.GetName() && (candidate.namespace == "" || candidate.namespace == obj.GetNamespace())
+		named := candidate.name == obj.GetName() &&
+			(candidate.namespace == "" || candidate.namespace == obj.GetNamespace())
 		// A kustomization may add a prefix, a suffix and a namespace.
 		if !named && (!built || !strings.Contains(obj.GetName(), candidate.name)) {
 			continue
 		}
 		at, rest := follow(candidate.node, path, candidate.node.Line)
-		if earlier--; !built && earlier < 0 && cmp.Or(candidate.namespace, metav1.NamespaceDefault) == cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) {
+		if earlier--; !built && earlier < 0 && cmp.Or(candidate.namespace,
+			metav1.NamespaceDefault) == cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) {
 			return candidate.file, at
 		}
 		if score := (len(candidate.name)+1)<<16 - len(rest); score >= best || !built {
@@ -82,7 +84,10 @@ func (s *source) add(file string, masked placeholders, node *yamlnodes.Node, imp
 	if node.Kind == yamlnodes.MappingNode {
 		items = child(node, "items").Content
 		metadata := child(node, "metadata")
-		s.objects[kind] = append(s.objects[kind], placed{file, masked.restoreText(child(metadata, "namespace").Value), masked.restoreText(child(metadata, "name").Value), node})
+		s.objects[kind] = append(s.objects[kind], placed{
+			file, masked.restoreText(child(metadata, "namespace").Value),
+			masked.restoreText(child(metadata, "name").Value), node,
+		})
 	}
 	for _, item := range items {
 		s.add(file, masked, item, strings.TrimSuffix(kind, "List"))
@@ -111,7 +116,8 @@ func follow(node *yamlnodes.Node, path string, line int) (int, string) {
 	// Keys may have dots, so the longest that fits is taken.
 	longest := -1
 	for i := 0; node.Kind == yamlnodes.MappingNode && i < len(node.Content); i += 2 {
-		if object.Within(path, node.Content[i].Value) && (longest < 0 || len(node.Content[i].Value) > len(node.Content[longest].Value)) {
+		if object.Within(path, node.Content[i].Value) &&
+			(longest < 0 || len(node.Content[i].Value) > len(node.Content[longest].Value)) {
 			longest = i
 		}
 	}

@@ -70,7 +70,10 @@ func Parse(files ...File) (*Set, error) {
 }
 
 func parse(files []File, cut Cut, decode func(File) lazy) (*Set, error) {
-	set := &Set{Files: map[*unstructured.Unstructured]string{}, cut: cut, positions: map[object.Ref]int{}, sources: map[string]*source{}, ordinals: map[*unstructured.Unstructured]int{}}
+	set := &Set{
+		Files: map[*unstructured.Unstructured]string{}, cut: cut, positions: map[object.Ref]int{},
+		sources: map[string]*source{}, ordinals: map[*unstructured.Unstructured]int{},
+	}
 	for i := range files {
 		// In its place, so that a large file is not in memory twice.
 		files[i].Data = plainText(files[i].Data)
@@ -139,7 +142,8 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 	if gvk := obj.GroupVersionKind(); gvk.Kind == "" || gvk.Version == "" {
 		// Without metadata it is some other file, such as a chart's values.
 		_, has := obj.Object["metadata"]
-		if why := lookAlike("top-level key", strings.Join(slices.Sorted(maps.Keys(obj.Object)), " ")); has && why != "" {
+		if why := lookAlike("top-level key", strings.Join(slices.Sorted(maps.Keys(obj.Object)), " ")); has &&
+			why != "" {
 			s.skip("%s: ignored %q: %s", file, object.RefOf(obj).Name, why)
 		} else if has {
 			s.skip("%s: ignored %q, which lacks a valid apiVersion or kind", file, object.RefOf(obj).Name)
@@ -173,7 +177,8 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 		if !reflect.DeepEqual(earlier, obj) {
 			s.Shadowed = append(s.Shadowed, earlier)
 			if _, watched := facts.Find(ref.GroupKind()); watched || ref.GroupKind() == kinds.Cluster.GroupKind() {
-				*notes = append(*notes, fmt.Sprintf("%s: %s: differs from an earlier copy in %s; the last one counts", file, ref, s.Files[earlier]))
+				*notes = append(*notes, fmt.Sprintf("%s: %s: differs from an earlier copy in %s; the last one counts",
+					file, ref, s.Files[earlier]))
 			}
 		}
 		s.Objects[position] = obj
@@ -186,7 +191,8 @@ func (s *Set) Gaps() []string { return slices.Concat(s.Skipped, s.unbuilt) }
 
 // isSlipFor allows one edit. Two lead to another project's group, cluster.k8s.io.
 func isSlipFor(written, meant string) bool {
-	return max(len(written)-len(meant), len(meant)-len(written)) <= 1 && text.EditDistance(strings.ToLower(written), strings.ToLower(meant)) <= 1
+	return max(len(written)-len(meant), len(meant)-len(written)) <= 1 &&
+		text.EditDistance(strings.ToLower(written), strings.ToLower(meant)) <= 1
 }
 
 func defaultNamespace(obj *unstructured.Unstructured) {

@@ -10,7 +10,8 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
-var errHelmTemplate = errors.New("this is a Helm template that has not been rendered; give the output of helm template instead")
+var errHelmTemplate = errors.New("this is a Helm template that has not been rendered; " +
+	"give the output of helm template instead")
 
 // parseRepository is Parse for what a repository holds. A variable of clusterctl takes
 // its default. One that has none stays, although the file need not be YAML then:

@@ -72,7 +72,8 @@ func slipIn(node *yamlnodes.Node, path string) error {
 		case i%2 == 1:
 			at = strings.TrimPrefix(path+"."+node.Content[i-1].Value, ".")
 		case lines[child.Value] > 0 && child.Kind == yamlnodes.ScalarNode && child.Tag != "!!merge":
-			return fmt.Errorf("yaml: line %d: the key %s stands twice; remove one", child.Line, strings.TrimPrefix(path+"."+child.Value, "."))
+			return fmt.Errorf("yaml: line %d: the key %s stands twice; remove one", child.Line,
+				strings.TrimPrefix(path+"."+child.Value, "."))
 		default:
 			lines[child.Value] = child.Line
 		}
@@ -89,7 +90,8 @@ func oddSpaceError(line int, text string) error {
 	if space == '\u00a0' || space == '\u202f' {
 		name = "a non-breaking space"
 	}
-	return fmt.Errorf("yaml: line %d: it has %s (%U), which YAML takes for text; type a plain space in its place", line, name, space)
+	return fmt.Errorf("yaml: line %d: it has %s (%U), which YAML takes for text; type a plain space in its place", line,
+		name, space)
 }
 
 // lookAlike says what is wrong with a name that may have only ASCII, or is empty.
@@ -99,5 +101,6 @@ func lookAlike(field, name string) string {
 		return ""
 	}
 	letter, _ := utf8.DecodeRuneInString(name[i:])
-	return fmt.Sprintf("its %s has the look-alike character %q (%U), which is not ASCII; type it again in Latin letters", field, letter, letter)
+	return fmt.Sprintf("its %s has the look-alike character %q (%U), which is not ASCII; "+
+		"type it again in Latin letters", field, letter, letter)
 }

@@ -35,7 +35,8 @@ func readTimes(obj *unstructured.Unstructured) (notes []string) {
 					walk(path+"."+name, field)
 				}
 			case !readTime(fields, name):
-				notes = append(notes, fmt.Sprintf("%s.%s: ignored %s, which is not a timestamp such as 2026-01-02T15:04:05Z", path, name, object.Describe(field)))
+				notes = append(notes, fmt.Sprintf("%s.%s: ignored %s, "+
+					"which is not a timestamp such as 2026-01-02T15:04:05Z", path, name, object.Describe(field)))
 			}
 		}
 	}
@@ -45,7 +46,8 @@ func readTimes(obj *unstructured.Unstructured) (notes []string) {
 }
 
 func isTimeField(name string) bool {
-	return strings.HasSuffix(name, "Timestamp") || strings.HasSuffix(name, "Time") || name == "time" || name == "lastUpdated"
+	return strings.HasSuffix(name, "Timestamp") || strings.HasSuffix(name, "Time") || name == "time" ||
+		name == "lastUpdated"
 }
 
 func holdsFields(value any) bool {

@@ -57,7 +57,10 @@ func New(config *rest.Config, namespace string, logger apiserver.Logger) (*Lease
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) { close(l.elected) },
 			OnStoppedLeading: func() {},
-			OnNewLeader:      func(leader string) { logger.Info("The Lease has a new holder", slog.String("holder", leader)) },
+			OnNewLeader: func(leader string) {
+				logger.Info("The Lease has a new holder",
+					slog.String("holder", leader))
+			},
 		},
 	})
 	return l, err

@@ -48,8 +48,10 @@ func closeObjects(schema *spec.Schema) {
 
 // faultsOf returns a sentence for each thing that is wrong.
 func faultsOf(values Values) (faults []string) {
-	wording := strings.NewReplacer(module.ValuesKey+".", "", " in body", "", "is a forbidden property", "is not a known setting")
-	for _, fault := range validate.NewSchemaValidator(Schema(), nil, module.ValuesKey, strfmt.Default).Validate(values).Errors {
+	wording := strings.NewReplacer(module.ValuesKey+".", "", " in body", "", "is a forbidden property",
+		"is not a known setting")
+	for _, fault := range validate.NewSchemaValidator(Schema(), nil, module.ValuesKey,
+		strfmt.Default).Validate(values).Errors {
 		faults = append(faults, wording.Replace(fault.Error()))
 	}
 	slices.Sort(faults)

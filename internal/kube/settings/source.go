@@ -57,7 +57,8 @@ func (s Source) Defaults(ctx context.Context) (Stored, error) {
 	}
 	running, err := s.Locate(ctx, defaults.MachineNamespace)
 	if running != "" {
-		err = fmt.Errorf("%s does not exist, and no earlier settings are stored, but MCM runs in namespace %s; create it with the settings that you had", ConfigMap(s.Namespace), running)
+		err = fmt.Errorf("%s does not exist, and no earlier settings are stored, but MCM runs in namespace %s; "+
+			"create it with the settings that you had", ConfigMap(s.Namespace), running)
 	}
 	return defaults, err
 }
@@ -65,7 +66,9 @@ func (s Source) Defaults(ctx context.Context) (Stored, error) {
 // InForce returns the settings that an operator would go by, as far as the caller
 // may read them, or nil. fault says why they are not the ConfigMap's.
 func InForce(ctx context.Context, client *apiserver.Client, namespace string) (inForce *Stored, fault error) {
-	source := Source{guard.Guard{Client: client, Namespace: namespace}, func(context.Context) (Values, error) { return nil, nil }}
+	source := Source{guard.Guard{Client: client, Namespace: namespace}, func(context.Context) (Values, error) {
+		return nil, nil
+	}}
 	// Few people may read Secrets.
 	if last, _ := source.Recall(ctx); last != nil {
 		if verdict, err := source.Judge(ctx, last); err == nil {

@@ -24,7 +24,8 @@ func (w *Watcher) follow(ctx context.Context, feed facts.Feed) {
 	objects := &objectSink{store: w.store, feed: feed, logger: w.logger}
 	attach := func(version string) (detach func()) {
 		objects.version = version
-		return start(ctx, stream[facts.Fact]{w.client, apiserver.Collection{Kind: feed.Kind, Version: version, Name: feed.Name}, objects}.run)
+		return start(ctx, stream[facts.Fact]{w.client,
+			apiserver.Collection{Kind: feed.Kind, Version: version, Name: feed.Name}, objects}.run)
 	}
 	crd := &crdSink{objects: objects, attach: attach}
 	if feed.Kind.BuiltIn() {

@@ -122,7 +122,10 @@ func (s *Store) keepOnly(feeds []facts.Feed) {
 	}
 	for _, feed := range feeds {
 		if s.feeds[feed] == nil {
-			s.feeds[feed] = &stored{items: map[object.Ref]facts.Fact{}, status: facts.Status{State: facts.Unavailable, Err: errors.New("not listed yet")}, listing: true}
+			s.feeds[feed] = &stored{
+				items:  map[object.Ref]facts.Fact{},
+				status: facts.Status{State: facts.Unavailable, Err: errors.New("not listed yet")}, listing: true,
+			}
 		}
 	}
 }

@@ -99,7 +99,9 @@ func New(name, writable string, config *go_hook.HookConfig, handler Handler, bin
 		forRuntime.Kubernetes = append(slices.Clip(config.Kubernetes), go_hook.KubernetesConfig{
 			Name:                         "node-manager-trigger",
 			ExecuteHookOnSynchronization: go_hook.Bool(hook.woken()),
-			FilterFunc:                   func(*unstructured.Unstructured) (go_hook.FilterResult, error) { return nil, nil },
+			FilterFunc: func(*unstructured.Unstructured) (go_hook.FilterResult, error) {
+				return nil, nil
+			},
 		})
 	}
 	hook.runtime = kind.NewGoHook(&forRuntime, hook.run)
@@ -114,7 +116,8 @@ func New(name, writable string, config *go_hook.HookConfig, handler Handler, bin
 func unhonoured(config *go_hook.HookConfig) error {
 	switch {
 	case config.OnBeforeHelm != nil && config.Queue != "":
-		return errors.New("field Queue: a hook with OnBeforeHelm must stay in the main queue, or its runs could overlap and older values win")
+		return errors.New("field Queue: a hook with OnBeforeHelm must stay in the main queue, " +
+			"or its runs could overlap and older values win")
 	case config.OnStartup != nil && (config.OnBeforeHelm != nil || len(config.Kubernetes) > 0):
 		return errors.New("field OnStartup: addon-operator does not allow it beside bindings or OnBeforeHelm")
 	case config.OnBeforeAll != nil || config.OnAfterAll != nil:
@@ -170,7 +173,8 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 	if err != nil {
 		return err
 	}
-	if err := h.handler(ctx, &Input{HookInput: &staged.input, Facts: snapshots, Settings: settings, Cluster: staged}); err != nil {
+	if err := h.handler(ctx,
+		&Input{HookInput: &staged.input, Facts: snapshots, Settings: settings, Cluster: staged}); err != nil {
 		return err
 	}
 	return staged.commit(ctx)
@@ -181,7 +185,8 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 func Safely(logger go_hook.Logger, run func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			logger.Error("Recovered from a panic", slog.Any("panic", cause), slog.String("stack", string(debug.Stack())))
+			logger.Error("Recovered from a panic", slog.Any("panic", cause),
+				slog.String("stack", string(debug.Stack())))
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()

@@ -43,7 +43,8 @@ var forBlankImport = sync.OnceValues(func() (Source, error) {
 func runtimeTarget() apiserver.Target {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.ParseErrorsWhitelist.UnknownFlags = true
-	file, context := flags.String("kube-config", os.Getenv("KUBE_CONFIG"), ""), flags.String("kube-context", os.Getenv("KUBE_CONTEXT"), "")
+	file, context := flags.String("kube-config", os.Getenv("KUBE_CONFIG"), ""),
+		flags.String("kube-context", os.Getenv("KUBE_CONTEXT"), "")
 	// The runtime has accepted the same arguments.
 	_ = flags.Parse(os.Args[1:])
 	return apiserver.Target{Kubeconfig: *file, Context: *context}
@@ -73,7 +74,9 @@ type Live struct {
 }
 
 // NewLive makes no request. Its watches start at the first run of a hook, and end with ctx.
-func NewLive(ctx context.Context, config *rest.Config, namespace string, large *LargeValues, logger *log.Logger) (*Live, error) {
+func NewLive(
+	ctx context.Context, config *rest.Config, namespace string, large *LargeValues, logger *log.Logger,
+) (*Live, error) {
 	client, clientErr := apiserver.NewClient(config)
 	history, historyErr := release.NewHistory(config, namespace)
 	patcher, patcherErr := newPatcher(config, client)
@@ -126,7 +129,9 @@ func (l *Live) trigger(hook *Hook) *trigger {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.triggers[hook] == nil {
-		l.triggers[hook] = &trigger{hold: hook.hold, delayed: slices.ContainsFunc(hook.bindings, func(b Binding) bool { return b.delayed })}
+		l.triggers[hook] = &trigger{hold: hook.hold, delayed: slices.ContainsFunc(hook.bindings, func(b Binding) bool {
+			return b.delayed
+		})}
 	}
 	return l.triggers[hook]
 }
@@ -150,7 +155,8 @@ func (l *Live) noticeSettings(settings string) {
 // without a word. If it takes them, it runs the hook again before Helm, which cancels the retry.
 func (l *Live) End(hook *Hook, patched bool, err error) {
 	if err != nil {
-		l.logger.Error("A hook failed; its values stay as they were, and it will be retried", slog.String("hook", hook.name), slog.String("error", err.Error()))
+		l.logger.Error("A hook failed; its values stay as they were, and it will be retried",
+			slog.String("hook", hook.name), slog.String("error", err.Error()))
 	}
 	if err != nil || patched {
 		l.trigger(hook).fireAfter(retryAfter)

@@ -60,7 +60,10 @@ func (r liveRun) GuardMachines(ctx context.Context, settings derive.Settings, wa
 	if r.live.KeepsRelease {
 		return nil
 	}
-	stock := release.Stock{Guard: guard.Guard{Client: r.live.Client, Namespace: r.live.namespace}, History: r.live.History, Writes: r.live.Writes}
+	stock := release.Stock{
+		Guard: guard.Guard{Client: r.live.Client, Namespace: r.live.namespace}, History: r.live.History,
+		Writes: r.live.Writes,
+	}
 	return stock.Prepare(ctx, settings, wantsMCM)
 }
 

@@ -85,12 +85,16 @@ func (m stagedMetrics) Inc(name string, labels map[string]string, options ...sdk
 	m.Add(name, 1, labels, options...)
 }
 
-func (m stagedMetrics) Add(name string, value float64, labels map[string]string, options ...sdkpkg.MetricCollectorOption) {
+func (m stagedMetrics) Add(
+	name string, value float64, labels map[string]string, options ...sdkpkg.MetricCollectorOption,
+) {
 	labels = maps.Clone(labels)
 	m.t.later(func() { m.next.Add(name, value, labels, options...) })
 }
 
-func (m stagedMetrics) Set(name string, value float64, labels map[string]string, options ...sdkpkg.MetricCollectorOption) {
+func (m stagedMetrics) Set(
+	name string, value float64, labels map[string]string, options ...sdkpkg.MetricCollectorOption,
+) {
 	labels = maps.Clone(labels)
 	m.t.later(func() { m.next.Set(name, value, labels, options...) })
 }

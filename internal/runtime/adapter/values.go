@@ -32,7 +32,9 @@ type stagedValues struct {
 	draft map[string]any
 }
 
-func stageValues(values sdkpkg.PatchableValuesCollector, writable string, large *LargeValues, t *transaction) (*stagedValues, error) {
+func stageValues(
+	values sdkpkg.PatchableValuesCollector, writable string, large *LargeValues, t *transaction,
+) (*stagedValues, error) {
 	var replacements []string
 	var lists [][]byte
 	for _, key := range LargeKeys {
@@ -51,7 +53,8 @@ func stageValues(values sdkpkg.PatchableValuesCollector, writable string, large 
 		}
 		return all
 	})
-	return &stagedValues{PatchableValuesCollector: values, t: t, writable: writable, large: large, whole: whole, draft: map[string]any{}}, nil
+	return &stagedValues{PatchableValuesCollector: values, t: t, writable: writable, large: large, whole: whole,
+		draft: map[string]any{}}, nil
 }
 
 func (v *stagedValues) Get(path string) gjson.Result { return gjson.Get(v.whole(), path) }
@@ -77,7 +80,9 @@ func (v *stagedValues) ArrayCount(path string) (int, error) {
 func (v *stagedValues) Set(path string, value any) {
 	encoded, err := json.Marshal(value)
 	if err == nil {
-		err = v.edit(path, func(fields []string) error { return v.set(fields, text.SafeForYAML(encoded), path == v.writable) })
+		err = v.edit(path, func(fields []string) error {
+			return v.set(fields, text.SafeForYAML(encoded), path == v.writable)
+		})
 	}
 	if err != nil {
 		v.t.fail("%s: %w", path, err)

@@ -26,16 +26,19 @@ func run(ctx context.Context, getenv func(string) string, stdout io.Writer) erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	known := read(ctx, apiserver.Target{Kubeconfig: getenv("KUBE_CONFIG"), Context: getenv("KUBE_CONTEXT")}, settings.Feeds())
+	known := read(ctx, apiserver.Target{Kubeconfig: getenv("KUBE_CONFIG"), Context: getenv("KUBE_CONTEXT")},
+		settings.Feeds())
 	logger := slog.New(slog.NewJSONHandler(stdout, nil))
 	for _, feed := range known.Feeds() {
 		if err := known[feed].Err; err != nil {
-			logger.Warn("A kind cannot be read", slog.String("kind", feed.Kind.String()), slog.String("error", err.Error()))
+			logger.Warn("A kind cannot be read", slog.String("kind", feed.Kind.String()),
+				slog.String("error", err.Error()))
 		}
 	}
 	outcome := derive.From(known, settings)
 	samples := append(outcome.Samples(), series.HookFailing(false), series.LastRun(time.Now()))
-	return errors.Join(writeLines(getenv("VALUES_JSON_PATCH_PATH"), patch(known, outcome, written)), writeLines(getenv("METRICS_PATH"), gauges(samples)))
+	return errors.Join(writeLines(getenv("VALUES_JSON_PATCH_PATH"), patch(known, outcome, written)),
+		writeLines(getenv("METRICS_PATH"), gauges(samples)))
 }
 
 func read(ctx context.Context, target apiserver.Target, feeds []facts.Feed) facts.Facts {

@@ -17,7 +17,9 @@ import (
 // RenderOperator renders the operator's chart, in apply order. manager stands where Helm
 // puts its own name. The chart's lookups find nothing, as under helm template. served adds
 // to the API versions that it sees.
-func RenderOperator(values map[string]any, namespace, manager string, served []string) ([]*unstructured.Unstructured, error) {
+func RenderOperator(
+	values map[string]any, namespace, manager string, served []string,
+) ([]*unstructured.Unstructured, error) {
 	loaded, top, err := operatorValues(values, namespace)
 	if err != nil {
 		return nil, err
@@ -53,7 +55,8 @@ func operatorValues(values map[string]any, namespace string) (*helmchart.Chart, 
 	if err != nil {
 		return nil, nil, err
 	}
-	top, err := chartutil.ToRenderValues(loaded, values, chartutil.ReleaseOptions{Name: loaded.Name(), Namespace: namespace, IsUpgrade: true}, nil)
+	top, err := chartutil.ToRenderValues(loaded, values,
+		chartutil.ReleaseOptions{Name: loaded.Name(), Namespace: namespace, IsUpgrade: true}, nil)
 	if err != nil {
 		// Helm lists the faults under two lines of heading.
 		if _, faults, listed := strings.Cut(err.Error(), "\n- "); listed {

@@ -31,7 +31,9 @@ type Manifest struct {
 
 // Render returns the objects that Helm would apply for a release in namespace, and
 // those that the hooks write, in apply order. values are the module's, below nodeManager.
-func Render(values utils.Values, written []*unstructured.Unstructured, namespace string, templates Templates) ([]*unstructured.Unstructured, error) {
+func Render(
+	values utils.Values, written []*unstructured.Unstructured, namespace string, templates Templates,
+) ([]*unstructured.Unstructured, error) {
 	manifests, err := RenderManifests(values, namespace, templates)
 	objects := make([]*unstructured.Unstructured, len(manifests))
 	for i, manifest := range manifests {

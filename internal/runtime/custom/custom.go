@@ -32,7 +32,8 @@ func Hooks(own []api.Hook) ([]*adapter.Hook, error) {
 	for i, hook := range own {
 		repeated := slices.ContainsFunc(own[:i], func(other api.Hook) bool { return other.Name == hook.Name })
 		if repeated || hook.Run == nil || len(validation.IsDNS1123Label(hook.Name)) > 0 {
-			return nil, fmt.Errorf("hook %q: needs Run, and a name of its own in lower-case letters, digits and dashes", hook.Name)
+			return nil, fmt.Errorf("hook %q: needs Run, and a name of its own in lower-case letters, digits and dashes",
+				hook.Name)
 		}
 		config := hook.Config
 		if config.OnBeforeHelm == nil && config.Queue == "" {
@@ -42,13 +43,15 @@ func Hooks(own []api.Hook) ([]*adapter.Hook, error) {
 			config.Settings = &go_hook.HookConfigSettings{ExecutionMinInterval: 5 * time.Second}
 		}
 		var err error
-		hooks[i], err = adapter.New("custom/"+hook.Name, api.CustomValues, &config, func(ctx context.Context, input *adapter.Input) error {
-			known, err := factsOf(input)
-			if err != nil {
-				return err
-			}
-			return hook.Run(ctx, input.HookInput, known)
-		}, adapter.Filtered(derive.ForValues, facts.Watched...), adapter.Filtered(derive.ForValues, facts.Evidence...),
+		hooks[i], err = adapter.New("custom/"+hook.Name, api.CustomValues, &config,
+			func(ctx context.Context, input *adapter.Input) error {
+				known, err := factsOf(input)
+				if err != nil {
+					return err
+				}
+				return hook.Run(ctx, input.HookInput, known)
+			}, adapter.Filtered(derive.ForValues, facts.Watched...),
+			adapter.Filtered(derive.ForValues, facts.Evidence...),
 			adapter.Whole(kinds.Referent))
 		if err != nil {
 			return nil, err

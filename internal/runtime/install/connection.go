@@ -96,14 +96,18 @@ func (c *connection) installed(ctx context.Context) ([]*unstructured.Unstructure
 	const rbac = "rbac.authorization.k8s.io"
 	var objects []*unstructured.Unstructured
 	for _, pattern := range []object.VersionedRef{
-		deploymentIn(c.namespace), object.V1("", "ServiceAccount", c.namespace, name), object.V1("", "ConfigMap", c.namespace, templatesName),
+		deploymentIn(c.namespace), object.V1("", "ServiceAccount", c.namespace, name),
+		object.V1("", "ConfigMap", c.namespace, templatesName),
 		object.V1(rbac, "Role", metav1.NamespaceAll, name), object.V1(rbac, "RoleBinding", metav1.NamespaceAll, name),
 		object.V1(rbac, "ClusterRole", "", name), object.V1(rbac, "ClusterRoleBinding", "", name),
 	} {
 		resource, _ := order.Lookup(pattern.GroupKind())
-		list, err := c.client.Dynamic.Resource(schema.GroupVersionResource{Group: pattern.Group, Version: pattern.Version, Resource: resource.Plural}).
+		list, err := c.client.Dynamic.Resource(schema.GroupVersionResource{Group: pattern.Group,
+			Version: pattern.Version, Resource: resource.Plural}).
 			Namespace(pattern.Namespace).
-			List(ctx, metav1.ListOptions{LabelSelector: labels.FormatLabels(ownerLabels), FieldSelector: "metadata.name=" + pattern.Name})
+			List(ctx, metav1.ListOptions{
+				LabelSelector: labels.FormatLabels(ownerLabels), FieldSelector: "metadata.name=" + pattern.Name,
+			})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", pattern, err)
 		}

@@ -45,7 +45,9 @@ func (c *connection) inspectCRD(ctx context.Context, settings provision.Settings
 
 // releaseGroups takes from the NodeGroups what an operator with these settings no longer
 // keeps, and has lost the right to remove: its finalizer, and its status.
-func (c *connection) releaseGroups(ctx context.Context, settings provision.Settings, dryRun bool) (changes []apply.Result, err error) {
+func (c *connection) releaseGroups(
+	ctx context.Context, settings provision.Settings, dryRun bool,
+) (changes []apply.Result, err error) {
 	if settings.Deletes() {
 		return nil, nil
 	}
@@ -60,7 +62,8 @@ func (c *connection) releaseGroups(ctx context.Context, settings provision.Setti
 	}
 	for _, writes := range rounds {
 		if !dryRun {
-			if err := apply.New(c.client, module.Name, slog.New(slog.DiscardHandler)).Sync(ctx, "", writes...).Err(); err != nil {
+			if err := apply.New(c.client, module.Name, slog.New(slog.DiscardHandler)).Sync(ctx, "",
+				writes...).Err(); err != nil {
 				return changes, err
 			}
 		}

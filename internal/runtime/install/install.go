@@ -38,10 +38,12 @@ func (p *Plan) Apply(ctx context.Context) ([]apply.Result, error) {
 // schema does not know all of a pod's fields. A namespace or a right that is lacking shows later.
 func (p *Plan) tryValues(ctx context.Context, writes []change.Write) error {
 	for _, w := range writes {
-		if kind := w.Object.GetKind(); w.Action == change.Delete || kind != "Deployment" && !strings.HasSuffix(kind, "Role") {
+		if kind := w.Object.GetKind(); w.Action == change.Delete ||
+			kind != "Deployment" && !strings.HasSuffix(kind, "Role") {
 			continue
 		}
-		if err := p.cluster.applier.Try(ctx, w.Object); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		if err := p.cluster.applier.Try(ctx, w.Object); err != nil && !apierrors.IsNotFound(err) &&
+			!apierrors.IsForbidden(err) {
 			return err
 		}
 	}
@@ -83,7 +85,9 @@ func (p *Plan) writes(ctx context.Context) (writes []change.Write, err error) {
 		writes = append(writes, w)
 	}
 	installed, err := p.cluster.installed(ctx)
-	unwanted := slices.DeleteFunc(installed, func(obj *unstructured.Unstructured) bool { return wanted[object.RefOf(obj)] })
+	unwanted := slices.DeleteFunc(installed, func(obj *unstructured.Unstructured) bool {
+		return wanted[object.RefOf(obj)]
+	})
 	return append(writes, deletions(unwanted)...), err
 }
 

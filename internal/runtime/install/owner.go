@@ -21,10 +21,13 @@ func (c *connection) checkOwner(ctx context.Context) error {
 		return err
 	}
 	if release := binding.Annotations[helmRelease]; release != "" {
-		return fmt.Errorf("the operator belongs to Helm release %s in namespace %s; upgrade or uninstall it with helm", release, binding.Annotations[helmNamespace])
+		return fmt.Errorf("the operator belongs to Helm release %s in namespace %s; upgrade or uninstall it with helm",
+			release, binding.Annotations[helmNamespace])
 	}
-	if subjects := binding.Subjects; len(subjects) > 0 && subjects[0].Name == name && subjects[0].Namespace != c.namespace {
-		return fmt.Errorf("the operator is installed in namespace %s, and a cluster has only one; give --namespace %[1]s", subjects[0].Namespace)
+	if subjects := binding.Subjects; len(subjects) > 0 && subjects[0].Name == name &&
+		subjects[0].Namespace != c.namespace {
+		return fmt.Errorf("the operator is installed in namespace %s, and a cluster has only one; "+
+			"give --namespace %[1]s", subjects[0].Namespace)
 	}
 	return nil
 }
@@ -35,5 +38,6 @@ func (c *connection) checkMCM(ctx context.Context, mode derive.Mode) error {
 	if binding == nil || mode == derive.External || !module.Foreign(binding, c.namespace) {
 		return err
 	}
-	return fmt.Errorf("MCM is run by the module's release in namespace %s, so the operator must be installed there", binding.GetAnnotations()[helmNamespace])
+	return fmt.Errorf("MCM is run by the module's release in namespace %s, so the operator must be installed there",
+		binding.GetAnnotations()[helmNamespace])
 }

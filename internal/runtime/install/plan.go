@@ -72,7 +72,9 @@ func Prepare(ctx context.Context, config *rest.Config, options Options) (p *Plan
 	if err := p.grantOwn(ctx); err != nil || p.cluster == nil {
 		return p, err
 	}
-	p.served, err = p.cluster.client.ServedKinds(func(group string) bool { return strings.HasSuffix(group, "."+kinds.CAPI) })
+	p.served, err = p.cluster.client.ServedKinds(func(group string) bool {
+		return strings.HasSuffix(group, "."+kinds.CAPI)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,9 @@ func (p *Plan) fleets(ctx context.Context) ([]apiserver.State, error) {
 		}
 	}
 	feeds := p.known.Feeds()
-	fleets := []apiserver.State{{Facts: facts.Of(nil, feeds)}, {Facts: facts.Of(sample.Objects, feeds), Objects: sample.Objects}}
+	fleets := []apiserver.State{
+		{Facts: facts.Of(nil, feeds)}, {Facts: facts.Of(sample.Objects, feeds), Objects: sample.Objects},
+	}
 	if p.cluster == nil {
 		return fleets, nil
 	}
@@ -90,7 +92,9 @@ func (p *Plan) fleets(ctx context.Context) ([]apiserver.State, error) {
 	return append(fleets, live), nil
 }
 
-func (p *Plan) render(ctx context.Context, config utils.Values, fleet apiserver.State, templates chart.Templates) ([]chart.Manifest, error) {
+func (p *Plan) render(
+	ctx context.Context, config utils.Values, fleet apiserver.State, templates chart.Templates,
+) ([]chart.Manifest, error) {
 	hooks, err := p.NewEngine()
 	if err != nil {
 		return nil, err
@@ -130,7 +134,8 @@ func (p *Plan) unrendered(templates chart.Templates, rendered []chart.Manifest) 
 			obj.SetNamespace(p.likelyNamespace(find(namespaceField, document)))
 			seen := slices.ContainsFunc(rendered, func(m chart.Manifest) bool {
 				sameFile := m.UserTemplate == name || m.UserTemplate != "" && path.Ext(name) == ".tpl"
-				return sameFile && m.GroupVersionKind() == obj.GroupVersionKind() && slices.Contains([]string{sampleWord, cmp.Or(m.GetNamespace(), p.Namespace)}, obj.GetNamespace())
+				return sameFile && m.GroupVersionKind() == obj.GroupVersionKind() &&
+					slices.Contains([]string{sampleWord, cmp.Or(m.GetNamespace(), p.Namespace)}, obj.GetNamespace())
 			})
 			if obj.GetAPIVersion() != "" && obj.GetKind() != "" && obj.GetKind() != "List" && !seen {
 				found = append(found, chart.Manifest{Unstructured: obj, UserTemplate: name})

@@ -65,8 +65,10 @@ func (r rights) grantDelegated(m *unstructured.Unstructured, scope string, rende
 
 func (r rights) grantRules(scope string, rules []rbacv1.PolicyRule) error {
 	for i, rule := range rules {
-		if strings.Contains(strings.Join(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs, rule.NonResourceURLs), " "), "*") {
-			return fmt.Errorf("rules[%d]: has a wildcard, which the operator would have to hold too; name the groups, resources and verbs", i)
+		if strings.Contains(strings.Join(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs,
+			rule.NonResourceURLs), " "), "*") {
+			return fmt.Errorf("rules[%d]: has a wildcard, which the operator would have to hold too; "+
+				"name the groups, resources and verbs", i)
 		}
 		for _, url := range rule.NonResourceURLs {
 			r.grant(clusterWide, "", "", url, rule.Verbs...)
@@ -109,7 +111,8 @@ type rule struct {
 func (r rule) String() string {
 	what := strings.Join(r.NonResourceURLs, "")
 	if what == "" {
-		what = schema.GroupResource{Group: r.APIGroups[0], Resource: r.Resources[0]}.String() + strings.Join(append([]string{""}, r.ResourceNames...), "/")
+		what = schema.GroupResource{Group: r.APIGroups[0],
+			Resource: r.Resources[0]}.String() + strings.Join(append([]string{""}, r.ResourceNames...), "/")
 	}
 	where := "in the whole cluster"
 	if r.Namespace != clusterWide {
@@ -128,7 +131,8 @@ func (r rights) rules() (rules []rule) {
 		}
 	}
 	for _, target := range slices.SortedFunc(maps.Keys(verbs), func(a, b right) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.group, b.group), cmp.Compare(a.resource, b.resource), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.group, b.group),
+			cmp.Compare(a.resource, b.resource), cmp.Compare(a.name, b.name))
 	}) {
 		policy := rbacv1.PolicyRule{APIGroups: []string{target.group}, Resources: []string{target.resource}}
 		if target.resource == "" {

@@ -64,7 +64,8 @@ func (c *connection) settle(ctx context.Context, options Options) (nextSettings,
 		next, err = overStored(settings.DataOf(live), last, options)
 		next.resourceVersion = live.GetResourceVersion()
 		// The operator would refuse it for a key that install does not write.
-		if _, fault := settings.Parse(labels.Merge(settings.DataOf(live), next.data)); err == nil && !next.asStored && fault != nil {
+		if _, fault := settings.Parse(labels.Merge(settings.DataOf(live), next.data)); err == nil && !next.asStored &&
+			fault != nil {
 			err = fmt.Errorf("%s: %w; correct that first", options.settingsRef(), fault)
 		}
 	}
@@ -82,7 +83,9 @@ func (c *connection) settle(ctx context.Context, options Options) (nextSettings,
 	return next, source.MayMove(ctx, from, known)
 }
 
-func overMissing(ctx context.Context, source settings.Source, last *settings.Stored, options Options) (nextSettings, error) {
+func overMissing(
+	ctx context.Context, source settings.Source, last *settings.Stored, options Options,
+) (nextSettings, error) {
 	if last == nil {
 		// Settings that are given are the user's word on what they were.
 		if _, err := source.Defaults(ctx); err != nil && len(options.Settings) == 0 {
@@ -112,7 +115,8 @@ func overStored(data map[string]string, last *settings.Stored, options Options) 
 	}
 	// What is given may correct the very field that is wrong.
 	written := data[module.ValuesKey]
-	if layers, err := settings.FromFile(input.File{Name: options.settingsRef().String(), Data: []byte(written)}); err == nil && written != "" && len(options.Settings) > 0 {
+	if layers, err := settings.FromFile(input.File{Name: options.settingsRef().String(),
+		Data: []byte(written)}); err == nil && written != "" && len(options.Settings) > 0 {
 		if next, err := merge(layers, options.Settings); err == nil {
 			return next, nil
 		}

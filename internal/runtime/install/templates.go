@@ -43,7 +43,8 @@ func (p *Plan) grantTemplates(ctx context.Context) error {
 	}
 	for name, text := range templates {
 		if lookupCall.MatchString(withoutComments(text)) {
-			g.warn(chart.Manifest{UserTemplate: name}, "calls lookup, and Helm fails without the right to what it looks up; give that as extraRules in --values")
+			g.warn(chart.Manifest{UserTemplate: name}, "calls lookup, "+
+				"and Helm fails without the right to what it looks up; give that as extraRules in --values")
 		}
 	}
 	for _, warning := range slices.Sorted(maps.Keys(g.warnings)) {
@@ -73,7 +74,8 @@ func (g granter) grant(ctx context.Context, m chart.Manifest, guessed bool) erro
 		return err
 	}
 	if !served {
-		g.warn(m, "has kind %s, which the cluster does not serve; Helm fails for as long as it is rendered", ref.GroupKind())
+		g.warn(m, "has kind %s, which the cluster does not serve; Helm fails for as long as it is rendered",
+			ref.GroupKind())
 	}
 	scope := cmp.Or(ref.Namespace, g.Namespace)
 	switch {
@@ -81,9 +83,11 @@ func (g granter) grant(ctx context.Context, m chart.Manifest, guessed bool) erro
 		scope = clusterWide
 	case strings.Contains(scope, sampleWord):
 		scope = clusterWide
-		g.warn(m, "gets its rights to %s in all namespaces, because the namespace of its %s is not fixed", resource.Plural, ref.Kind)
+		g.warn(m, "gets its rights to %s in all namespaces, because the namespace of its %s is not fixed",
+			resource.Plural, ref.Kind)
 	case g.rendered[object.Ref{Kind: "Namespace", Name: scope}]:
-		g.warn(m, "gets its rights to %s in all namespaces, because a template makes namespace %s, and no Role can be there before it", resource.Plural, scope)
+		g.warn(m, "gets its rights to %s in all namespaces, because a template makes namespace %s, "+
+			"and no Role can be there before it", resource.Plural, scope)
 		scope = clusterWide
 	}
 	switch exists, err := g.exists(ctx, scope); {
@@ -135,7 +139,9 @@ func (c *connection) resource(obj *unstructured.Unstructured) (resource order.Re
 	resource, known := order.Lookup(kind.GroupKind())
 	if !known {
 		plural, _ := meta.UnsafeGuessKindToResource(kind)
-		resource = order.Resource{Plural: afterVowel.ReplaceAllString(plural.Resource, "${1}ys"), Namespaced: obj.GetNamespace() != ""}
+		resource = order.Resource{
+			Plural: afterVowel.ReplaceAllString(plural.Resource, "${1}ys"), Namespaced: obj.GetNamespace() != "",
+		}
 	}
 	return resource, c == nil, nil
 }

@@ -39,7 +39,8 @@ func Uninstall(ctx context.Context, config *rest.Config, home string, dryRun boo
 	}
 	lasting := []object.VersionedRef{settings.ConfigMap(home), object.V1("", "Namespace", "", home), groupCRD}
 	for _, obj := range slices.Concat(installed, released) {
-		if namespace := object.V1("", "Namespace", "", obj.GetNamespace()); namespace.Name != "" && !slices.Contains(lasting, namespace) {
+		if namespace := object.V1("", "Namespace", "", obj.GetNamespace()); namespace.Name != "" &&
+			!slices.Contains(lasting, namespace) {
 			lasting = append(lasting, namespace)
 		}
 	}

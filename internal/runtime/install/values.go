@@ -95,7 +95,8 @@ func (v Values) over(base Values) Values {
 func (v Values) losses(installed Values) (losses []string) {
 	for _, path := range slices.Sorted(maps.Keys(installed.Templates)) {
 		if _, kept := v.Templates[path]; !kept {
-			losses = append(losses, fmt.Sprintf("template %s is removed, and so are its objects, except Helm hooks; --templates or --reuse-values keeps it", path))
+			losses = append(losses, fmt.Sprintf("template %s is removed, and so are its objects, except Helm hooks; "+
+				"--templates or --reuse-values keeps it", path))
 		}
 	}
 	dropped := slices.DeleteFunc(slices.Sorted(maps.Keys(installed.Rest)), func(key string) bool {
@@ -103,7 +104,8 @@ func (v Values) losses(installed Values) (losses []string) {
 		return kept || key == "nodeGroupCRD"
 	})
 	if len(dropped) > 0 {
-		losses = append(losses, "these values return to their defaults: "+strings.Join(dropped, ", ")+"; --values or --reuse-values keeps them")
+		losses = append(losses, "these values return to their defaults: "+strings.Join(dropped,
+			", ")+"; --values or --reuse-values keeps them")
 	}
 	return losses
 }
@@ -131,7 +133,8 @@ func (v Values) forChart(set settings.Values, rules []rule) map[string]any {
 		fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&rule)
 		extra = append(extra, fields)
 	}
-	values["image"], values["settings"], values["templates"], values["extraRules"] = v.Image, set, templates, append([]any{}, extra...)
+	values["image"], values["settings"], values["templates"], values["extraRules"] = v.Image, set, templates,
+		append([]any{}, extra...)
 	return values
 }
 
@@ -139,7 +142,8 @@ func (v Values) remember(deployment *unstructured.Unstructured) {
 	if rest := v.rest(); len(rest) > 0 {
 		// They came from JSON.
 		encoded, _ := json.Marshal(rest)
-		deployment.SetAnnotations(labels.Merge(deployment.GetAnnotations(), labels.Set{valuesAnnotation: string(encoded)}))
+		deployment.SetAnnotations(labels.Merge(deployment.GetAnnotations(),
+			labels.Set{valuesAnnotation: string(encoded)}))
 	}
 }
 
@@ -148,7 +152,8 @@ func (v Values) remember(deployment *unstructured.Unstructured) {
 func (c *connection) installedValues(ctx context.Context) (v Values, err error) {
 	var deployment appsv1.Deployment
 	var shipped corev1.ConfigMap
-	if err := errors.Join(c.read(ctx, deploymentIn(c.namespace), &deployment), c.read(ctx, object.V1("", "ConfigMap", c.namespace, templatesName), &shipped)); err != nil {
+	if err := errors.Join(c.read(ctx, deploymentIn(c.namespace), &deployment),
+		c.read(ctx, object.V1("", "ConfigMap", c.namespace, templatesName), &shipped)); err != nil {
 		return v, err
 	}
 	if remembered := deployment.Annotations[valuesAnnotation]; remembered != "" {
@@ -157,7 +162,8 @@ func (c *connection) installedValues(ctx context.Context) (v Values, err error) 
 		}
 	}
 	pod := deployment.Spec.Template.Spec
-	if i := slices.IndexFunc(pod.Containers, func(container corev1.Container) bool { return container.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(pod.Containers,
+		func(container corev1.Container) bool { return container.Name == name }); i >= 0 {
 		v.Image = pod.Containers[i].Image
 	}
 	v.Templates = chart.Templates{}

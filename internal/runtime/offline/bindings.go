@@ -37,7 +37,8 @@ func plainSnapshots(config *go_hook.HookConfig, state apiserver.State) (go_hook.
 			if err != nil {
 				return nil, fmt.Errorf("binding %s: %s: %w", binding.Name, object.RefOf(obj), err)
 			}
-			if value := reflect.ValueOf(result); value.IsValid() && (value.Kind() != reflect.Pointer || !value.IsNil()) {
+			if value := reflect.ValueOf(result); value.IsValid() &&
+				(value.Kind() != reflect.Pointer || !value.IsNil()) {
 				snapshots[binding.Name] = append(snapshots[binding.Name], &go_hook.Wrapped{Wrapped: result})
 			}
 		}
@@ -54,8 +55,12 @@ func selectObjects(binding go_hook.KubernetesConfig, state apiserver.State) ([]*
 	if err != nil {
 		return nil, err
 	}
-	objects := slices.DeleteFunc(state.Of(groupKind), func(obj *unstructured.Unstructured) bool { return !matches(obj) })
-	slices.SortFunc(objects, func(a, b *unstructured.Unstructured) int { return object.Compare(object.RefOf(a), object.RefOf(b)) })
+	objects := slices.DeleteFunc(state.Of(groupKind), func(obj *unstructured.Unstructured) bool {
+		return !matches(obj)
+	})
+	slices.SortFunc(objects, func(a, b *unstructured.Unstructured) int {
+		return object.Compare(object.RefOf(a), object.RefOf(b))
+	})
 	return objects, nil
 }
 

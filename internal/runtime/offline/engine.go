@@ -168,7 +168,9 @@ func (e *Engine) runHook(ctx context.Context, hook *kind.GoHook, config utils.Va
 	})
 	// As in the runtime, metrics count even if the hook failed.
 	if e.metrics != nil {
-		err = errors.Join(err, e.metrics.ApplyBatchOperations(collected.CollectedMetrics(), map[string]string{"hook": hook.GetName(), "module": module.Name}))
+		err = errors.Join(err, e.metrics.ApplyBatchOperations(collected.CollectedMetrics(), map[string]string{
+			"hook": hook.GetName(), "module": module.Name,
+		}))
 	}
 	if err == nil {
 		err = commitObjects(ctx)

@@ -56,7 +56,9 @@ func namedCRDs(binding go_hook.KubernetesConfig) []string {
 }
 
 // fetch asks for no more than the runtime would, so that the same rights do.
-func fetch(ctx context.Context, client *apiserver.Client, binding go_hook.KubernetesConfig) (objects []*unstructured.Unstructured, err error) {
+func fetch(
+	ctx context.Context, client *apiserver.Client, binding go_hook.KubernetesConfig,
+) (objects []*unstructured.Unstructured, err error) {
 	for _, name := range namedCRDs(binding) {
 		crd, err := client.ReadCRD(ctx, name)
 		if objects = append(objects, crd); err != nil {
@@ -71,7 +73,8 @@ func fetch(ctx context.Context, client *apiserver.Client, binding go_hook.Kubern
 		names = selector.MatchNames
 	}
 	if selector := binding.NamespaceSelector; selector != nil && selector.LabelSelector != nil {
-		if objects, err = client.ReadAll(ctx, schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}, "", ""); err != nil {
+		if objects, err = client.ReadAll(ctx, schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}, "",
+			""); err != nil {
 			return nil, err
 		}
 	} else if selector != nil && selector.NameSelector != nil && len(selector.NameSelector.MatchNames) > 0 {
@@ -79,7 +82,8 @@ func fetch(ctx context.Context, client *apiserver.Client, binding go_hook.Kubern
 	}
 	for _, namespace := range namespaces {
 		for _, name := range names {
-			found, err := client.ReadAll(ctx, schema.FromAPIVersionAndKind(binding.ApiVersion, binding.Kind), namespace, name)
+			found, err := client.ReadAll(ctx, schema.FromAPIVersionAndKind(binding.ApiVersion, binding.Kind), namespace,
+				name)
 			if objects = append(objects, found...); err != nil {
 				return nil, err
 			}

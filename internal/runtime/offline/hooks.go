@@ -44,10 +44,11 @@ func runsOnlyAtStartup(config *go_hook.HookConfig) bool {
 }
 
 func inRunOrder(extra []*kind.GoHook) []*kind.GoHook {
-	hooks := slices.DeleteFunc(slices.Concat(sdk.Registry().GetModuleHooks(module.Name), extra), func(hook *kind.GoHook) bool {
-		phase, _ := phaseOf(hook.GetConfig())
-		return phase == never
-	})
+	hooks := slices.DeleteFunc(slices.Concat(sdk.Registry().GetModuleHooks(module.Name), extra),
+		func(hook *kind.GoHook) bool {
+			phase, _ := phaseOf(hook.GetConfig())
+			return phase == never
+		})
 	slices.SortStableFunc(hooks, func(a, b *kind.GoHook) int {
 		phaseA, orderA := phaseOf(a.GetConfig())
 		phaseB, orderB := phaseOf(b.GetConfig())

@@ -64,7 +64,9 @@ func (s *source) Logger() *log.Logger { return s.logger }
 
 func (*source) LargeValues() *adapter.LargeValues { return nil }
 
-func (s *source) Begin(_ *adapter.Hook, _ *go_hook.HookInput, settings derive.Settings) (adapter.Run, *watch.Store, error) {
+func (s *source) Begin(
+	_ *adapter.Hook, _ *go_hook.HookInput, settings derive.Settings,
+) (adapter.Run, *watch.Store, error) {
 	s.settings = settings
 	return s, s.store, nil
 }
@@ -74,7 +76,9 @@ func (s *source) End(_ *adapter.Hook, _ bool, err error) { s.failure = err }
 func (s *source) Namespace() string { return s.namespace }
 
 func (s *source) Lacks(_ context.Context, ref object.VersionedRef) bool {
-	return !slices.ContainsFunc(s.state.Objects, func(obj *unstructured.Unstructured) bool { return object.RefOf(obj) == ref.Ref })
+	return !slices.ContainsFunc(s.state.Objects, func(obj *unstructured.Unstructured) bool {
+		return object.RefOf(obj) == ref.Ref
+	})
 }
 
 func (*source) MayManage(context.Context, object.VersionedRef) (bool, error) { return true, nil }

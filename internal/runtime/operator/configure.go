@@ -40,7 +40,8 @@ func configureRuntime(options Options, workDir string) (*log.Logger, error) {
 
 	_, err = chart.Export(app.ModulesDir, options.Templates)
 	err = errors.Join(err, allowPlaceholders(filepath.Join(app.ModulesDir, chart.ModuleDir)))
-	if err := errors.Join(err, os.Mkdir(app.GlobalHooksDir, 0o700), options.Target.WriteKubeconfig(shellapp.KubeConfig)); err != nil {
+	if err := errors.Join(err, os.Mkdir(app.GlobalHooksDir, 0o700),
+		options.Target.WriteKubeconfig(shellapp.KubeConfig)); err != nil {
 		return nil, err
 	}
 	return configureLogging(), errors.Join(configureEnvironment(workDir), os.Chdir(workDir))
@@ -51,7 +52,8 @@ func configureRuntime(options Options, workDir string) (*log.Logger, error) {
 func configureEnvironment(workDir string) error {
 	var errs []error
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "HELM_") || strings.HasPrefix(name, "TILLER_") || name == "USE_NELM" {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "HELM_") ||
+			strings.HasPrefix(name, "TILLER_") || name == "USE_NELM" {
 			errs = append(errs, os.Unsetenv(name))
 		}
 	}

@@ -110,14 +110,16 @@ func Run(ctx context.Context, options Options) (err error) {
 
 // checkReady passes for a standby, or a rolling update would wait for it for ever.
 func (o *operator) checkReady() error {
-	if runtime := o.started.Load(); o.lease != nil && o.lease.StandsBy() || runtime != nil && runtime.IsStartupConvergeDone() {
+	if runtime := o.started.Load(); o.lease != nil && o.lease.StandsBy() ||
+		runtime != nil && runtime.IsStartupConvergeDone() {
 		return nil
 	}
 	return errors.New("the first converge has not finished")
 }
 
 func (o *operator) prepareAndWork(ctx context.Context, config *rest.Config) error {
-	if err := retry(ctx, o.logger, "Cannot reach the operator's namespace", func() error { return o.ensureNamespace(ctx, config) }); err != nil {
+	if err := retry(ctx, o.logger, "Cannot reach the operator's namespace",
+		func() error { return o.ensureNamespace(ctx, config) }); err != nil {
 		return err
 	}
 	if o.lease != nil {
@@ -166,22 +168,28 @@ func (o *operator) assemble(ctx context.Context, config *rest.Config) (work func
 		hook.AddToModule()
 	}
 	mcm, refusals := guard.Guard{Client: live.Client, Namespace: o.Namespace}, guard.NewRefusals(o.logger)
-	stored := newSettingsBackend(settings.Source{Guard: mcm, Released: live.History.Values}, live.Writes, refusals, o.probes.Metrics, o.logger)
+	stored := newSettingsBackend(settings.Source{Guard: mcm, Released: live.History.Values}, live.Writes, refusals,
+		o.probes.Metrics, o.logger)
 	kept := release.New(release.Options{
-		Config: config, Guard: mcm, Refusals: refusals, History: live.History, Writes: live.Writes, Logger: o.logger.Named("release"), Settings: stored.inForce.Load,
+		Config: config, Guard: mcm, Refusals: refusals, History: live.History, Writes: live.Writes,
+		Logger: o.logger.Named("release"), Settings: stored.inForce.Load,
 		Expand: large.Expand, OwnTemplatesOnly: len(o.Templates) == 0,
 	})
 	stored.changed = kept.Kick
 
 	ctx = adapter.WithSource(ctx, live)
-	runtime := addonoperator.NewAddonOperator(ctx, o.probes.Metrics, o.probes.HookMetrics, addonoperator.WithLogger(o.logger.Named("addon-operator")))
+	runtime := addonoperator.NewAddonOperator(ctx, o.probes.Metrics, o.probes.HookMetrics,
+		addonoperator.WithLogger(o.logger.Named("addon-operator")))
 	// From zero, or increase() would miss the first failure.
 	o.probes.Metrics.CounterAdd(addonmetrics.ModuleRunErrorsTotal, 0, map[string]string{"module": module.Name})
 	runtime.SetupKubeConfigManager(stored)
-	if err := errors.Join(runtime.Setup(), prometheus.Register(live.Writes), prometheus.Register(refusals)); err != nil {
+	if err := errors.Join(runtime.Setup(), prometheus.Register(live.Writes),
+		prometheus.Register(refusals)); err != nil {
 		return nil, err
 	}
-	runtime.Helm.NewClientFn = func(_ *log.Logger, labels map[string]string) helmclient.HelmClient { return kept.Client(ctx, labels) }
+	runtime.Helm.NewClientFn = func(_ *log.Logger, labels map[string]string) helmclient.HelmClient {
+		return kept.Client(ctx, labels)
+	}
 	runtime.HelmResourcesManager = kept.Monitor(runtime.HelmResourcesManager)
 	// Again, so that the module manager takes the monitor above.
 	runtime.SetupModuleManager(app.ModulesDir, app.GlobalHooksDir, shellapp.TempDir)

@@ -25,7 +25,8 @@ func allowPlaceholders(moduleDir string) error {
 		return err
 	}
 	for _, key := range adapter.LargeKeys {
-		if err := unstructured.SetNestedField(schema, map[string]any{"type": "string"}, "properties", "internal", "properties", key); err != nil {
+		if err := unstructured.SetNestedField(schema, map[string]any{"type": "string"}, "properties", "internal",
+			"properties", key); err != nil {
 			return err
 		}
 	}

@@ -45,14 +45,20 @@ type settingsBackend struct {
 	said string
 }
 
-func newSettingsBackend(source settings.Source, writes *apply.Applier, refusals *guard.Refusals, metrics metricsstorage.Storage, logger *log.Logger) *settingsBackend {
-	return &settingsBackend{source: source, writes: writes, refusals: refusals, metrics: metrics, logger: logger.Named("settings")}
+func newSettingsBackend(
+	source settings.Source, writes *apply.Applier, refusals *guard.Refusals, metrics metricsstorage.Storage,
+	logger *log.Logger,
+) *settingsBackend {
+	return &settingsBackend{
+		source: source, writes: writes, refusals: refusals, metrics: metrics, logger: logger.Named("settings"),
+	}
 }
 
 // LoadConfig waits until there are settings to start with.
 func (b *settingsBackend) LoadConfig(ctx context.Context, _ ...string) (*config.KubeConfig, error) {
 	if b.inForce.Load() == nil {
-		if err := retry(ctx, b.logger, "Cannot start with the stored settings", func() error { return b.load(ctx) }); err != nil {
+		if err := retry(ctx, b.logger, "Cannot start with the stored settings",
+			func() error { return b.load(ctx) }); err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +100,8 @@ func (b *settingsBackend) judge(ctx context.Context, last *settings.Stored) erro
 	}
 	if news := fmt.Sprint(verdict.Fault, verdict.InForce.Ignored); news != b.said {
 		if b.said = news; verdict.Fault != nil {
-			b.logger.Error("The settings are refused; the last valid ones stay in force", slog.String("error", verdict.Fault.Error()))
+			b.logger.Error("The settings are refused; the last valid ones stay in force",
+				slog.String("error", verdict.Fault.Error()))
 		} else if ignored := verdict.InForce.Ignored; len(ignored) > 0 {
 			b.logger.Warn("The settings ConfigMap has keys that mean nothing", slog.Any("keys", ignored))
 		}
@@ -109,7 +116,8 @@ func (b *settingsBackend) judge(ctx context.Context, last *settings.Stored) erro
 // StartInformer reads the ConfigMap afresh at intervals. The watch only makes that sooner.
 func (b *settingsBackend) StartInformer(ctx context.Context, events chan config.Event) {
 	rounds := loop.New()
-	go watch.Notify(ctx, b.source.Client, apiserver.Collection{Kind: kinds.ConfigMap, Version: "v1", Namespace: b.source.Namespace, Name: module.Name}, rounds.Kick)
+	go watch.Notify(ctx, b.source.Client, apiserver.Collection{Kind: kinds.ConfigMap, Version: "v1",
+		Namespace: b.source.Namespace, Name: module.Name}, rounds.Kick)
 	announce := func() {
 		// The runtime's batch event misses a change of nothing but the switch.
 		events <- config.Event{Key: utils.GlobalValuesKey, Config: forRuntime(b.inForce.Load())}

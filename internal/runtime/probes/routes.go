@@ -29,7 +29,10 @@ type Probes struct {
 // New returns probes whose /healthz fails once a queue has stalled for so long.
 func New(logger *log.Logger, stallTimeout time.Duration, ready func() error) *Probes {
 	queues := newQueueWatch(metricsstorage.NewMetricStorage(metricsstorage.WithLogger(logger)), stallTimeout)
-	hooks := &wholeBatches{MetricStorage: metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(), metricsstorage.WithLogger(logger))}
+	hooks := &wholeBatches{
+		MetricStorage: metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(),
+			metricsstorage.WithLogger(logger)),
+	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", probe(queues.check))
 	mux.Handle("GET /readyz", probe(ready))

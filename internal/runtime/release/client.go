@@ -42,7 +42,9 @@ func (c *client) Render(_, dir string, valuesFiles, _ []string, _ map[string]str
 	return c.release.render(c.job(dir, valuesFiles, !c.release.OwnTemplatesOnly))
 }
 
-func (c *client) UpgradeRelease(_, dir string, valuesFiles, _ []string, releaseLabels map[string]string, _ string) error {
+func (c *client) UpgradeRelease(
+	_, dir string, valuesFiles, _ []string, releaseLabels map[string]string, _ string,
+) error {
 	return c.release.upgrade(c.ctx, c.job(dir, valuesFiles, true), releaseLabels)
 }
 

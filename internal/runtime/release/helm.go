@@ -165,7 +165,8 @@ func (r *Release) clearHistory(ctx context.Context) (remaining int, err error) {
 			remaining++
 			continue
 		}
-		r.Logger.Warn("Deleting a revision that is corrupt or was interrupted", slog.String("secret", revision.secret.Name))
+		r.Logger.Warn("Deleting a revision that is corrupt or was interrupted",
+			slog.String("secret", revision.secret.Name))
 		secret := object.V1("", "Secret", r.Guard.Namespace, revision.secret.Name).Object()
 		same := func(live metav1.Object) bool { return live.GetUID() == revision.secret.UID }
 		deletion := change.Write{Action: change.Delete, Object: secret, Ours: same}

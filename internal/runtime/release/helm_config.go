@@ -29,7 +29,8 @@ func configureHelm(config *rest.Config, namespace string) (*action.Configuration
 		return nil, err
 	}
 	helm := &action.Configuration{}
-	if err := helm.Init(clients{config, memory.NewMemCacheClient(kinds), namespace}, namespace, "secret", func(string, ...any) {}); err != nil {
+	if err := helm.Init(clients{config, memory.NewMemCacheClient(kinds), namespace}, namespace, "secret",
+		func(string, ...any) {}); err != nil {
 		return nil, err
 	}
 	helm.KubeClient = neverDeletes{helm.KubeClient.(*kube.Client)}
@@ -52,7 +53,9 @@ func (c clients) ToRESTMapper() (meta.RESTMapper, error) {
 
 // ToRawKubeConfigLoader is asked only for the namespace.
 func (c clients) ToRawKubeConfigLoader() clientcmd.ClientConfig {
-	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: c.namespace}})
+	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, &clientcmd.ConfigOverrides{
+		Context: clientcmdapi.Context{Namespace: c.namespace},
+	})
 }
 
 // neverDeletes leaves the release's objects to the sweep. Helm would delete by

@@ -58,7 +58,8 @@ func (r revision) attempted() bool {
 
 // obstructs reports whether Helm would refuse to upgrade past the revision.
 func (r revision) obstructs() bool {
-	return r.status != release.StatusDeployed && r.status != release.StatusFailed && r.status != release.StatusSuperseded
+	return r.status != release.StatusDeployed && r.status != release.StatusFailed &&
+		r.status != release.StatusSuperseded
 }
 
 // NewHistory makes no request.
@@ -111,11 +112,14 @@ func (h *History) read(ctx context.Context) ([]revision, error) {
 
 // decode returns nil for a revision that is corrupt. The driver's Get would panic on one.
 func (h *History) decode(number int) (*release.Release, error) {
-	found, err := h.driver.Query(map[string]string{"owner": "helm", "name": module.Name, "version": strconv.Itoa(number)})
+	found, err := h.driver.Query(map[string]string{
+		"owner": "helm", "name": module.Name, "version": strconv.Itoa(number),
+	})
 	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
 		return nil, fmt.Errorf("the Helm release: %w", err)
 	}
-	if len(found) == 0 || found[0].Name != module.Name || found[0].Version != number || found[0].Info == nil || found[0].Chart == nil {
+	if len(found) == 0 || found[0].Name != module.Name || found[0].Version != number || found[0].Info == nil ||
+		found[0].Chart == nil {
 		return nil, nil
 	}
 	return found[0], nil

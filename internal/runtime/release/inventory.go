@@ -53,7 +53,8 @@ func loadInventory(ctx context.Context, client *apiserver.Client, namespace stri
 	}
 	var refs []object.VersionedRef
 	packed, _ := base64.StdEncoding.DecodeString(settings.DataOf(secret)[inventoryKey])
-	if plain, err := gzip.NewReader(bytes.NewReader(packed)); err == nil && json.NewDecoder(plain).Decode(&refs) == nil {
+	if plain, err := gzip.NewReader(bytes.NewReader(packed)); err == nil &&
+		json.NewDecoder(plain).Decode(&refs) == nil {
 		made.add(refs...)
 	}
 	return made, nil

@@ -60,7 +60,9 @@ func (r *Release) repair(ctx context.Context) (done bool) {
 	if settings := r.Settings(); r.aim == nil && settings.MCM.Mode != derive.External {
 		for _, ref := range r.made.refs() {
 			if isMCMDeployment(ref) {
-				writes = append(writes, change.Write{Action: change.Amend, Object: scaled(ref.Object(), settings.Settings), Ours: r.marked})
+				writes = append(writes, change.Write{
+					Action: change.Amend, Object: scaled(ref.Object(), settings.Settings), Ours: r.marked,
+				})
 			}
 		}
 	}
@@ -78,7 +80,8 @@ func (r *Release) repair(ctx context.Context) (done bool) {
 	var fallbacks []change.Write
 	if i := slices.IndexFunc(r.revisions, revision.deployed); i > 0 {
 		for _, obj := range r.corrected(r.revisions[i].objects) {
-			if err := failures[object.VersionedRefOf(obj)]; apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) {
+			if err := failures[object.VersionedRefOf(obj)]; apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+				apierrors.IsForbidden(err) {
 				fallbacks = append(fallbacks, r.restore(obj))
 			}
 		}
@@ -88,9 +91,10 @@ func (r *Release) repair(ctx context.Context) (done bool) {
 }
 
 func (r *Release) restore(obj *unstructured.Unstructured) change.Write {
-	return change.Write{Action: change.Apply, Object: obj, Replaceable: module.IsMCM(object.VersionedRefOf(obj)), Ours: func(live metav1.Object) bool {
-		return !module.Foreign(live, r.Guard.Namespace)
-	}}
+	return change.Write{Action: change.Apply, Object: obj, Replaceable: module.IsMCM(object.VersionedRefOf(obj)),
+		Ours: func(live metav1.Object) bool {
+			return !module.Foreign(live, r.Guard.Namespace)
+		}}
 }
 
 // reclaimMCM marks again what the release made of MCM, and is about to want back.
@@ -99,10 +103,15 @@ func (r *Release) reclaimMCM(ctx context.Context, next []*unstructured.Unstructu
 	var writes []change.Write
 	for _, obj := range next {
 		ref := object.VersionedRefOf(obj)
-		if _, made := r.made[ref.Key()]; made && module.IsMCM(ref) && !slices.ContainsFunc(r.wanted(), func(w *unstructured.Unstructured) bool { return object.VersionedRefOf(w) == ref }) {
+		if _, made := r.made[ref.Key()]; made && module.IsMCM(ref) && !slices.ContainsFunc(r.wanted(),
+			func(w *unstructured.Unstructured) bool { return object.VersionedRefOf(w) == ref }) {
 			marks := ref.Object()
 			module.Mark(marks, r.Guard.Namespace)
-			writes = append(writes, change.Write{Action: change.Amend, Object: marks, Ours: func(live metav1.Object) bool { return r.marked(live) || module.Disowned(live) }})
+			writes = append(writes, change.Write{
+				Action: change.Amend, Object: marks, Ours: func(live metav1.Object) bool {
+					return r.marked(live) || module.Disowned(live)
+				},
+			})
 		}
 	}
 	return r.Writes.Sync(ctx, "reclaimed", writes...).Err()

@@ -61,11 +61,14 @@ func (s Stock) removeMCM(ctx context.Context, settings derive.Settings, wanted b
 	if err := s.Guard.MayRemove(ctx, running, settings.MCM.Mode); err != nil {
 		return fmt.Errorf("%w: %w", errRefused, err)
 	}
-	if deployment, err := s.Guard.Client.Metadata(ctx, module.MCMDeployment(running)); err != nil || deployment != nil && module.Kept(deployment) {
+	if deployment, err := s.Guard.Client.Metadata(ctx, module.MCMDeployment(running)); err != nil ||
+		deployment != nil && module.Kept(deployment) {
 		return err
 	}
 	// The binding goes last, because it is by that that MCM is found again after a failure.
-	refs := slices.DeleteFunc(module.MCMObjects(running), func(ref object.VersionedRef) bool { return ref == module.MCMBinding })
+	refs := slices.DeleteFunc(module.MCMObjects(running), func(ref object.VersionedRef) bool {
+		return ref == module.MCMBinding
+	})
 	for _, ref := range append(refs, module.MCMBinding) {
 		removal := change.Write{Action: change.Delete, Object: ref.Object(), Ours: func(live metav1.Object) bool {
 			return module.Marked(live, s.Guard.Namespace) && !module.Kept(live)

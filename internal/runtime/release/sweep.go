@@ -54,12 +54,15 @@ func (r *Release) sweep(ctx context.Context, current bool) (done bool) {
 	for _, ref := range leftovers {
 		why, err := r.Guard.Protects(ctx, ref, settings.MachineNamespace)
 		if why != "" {
-			r.Logger.Warn("An object has left the chart, and is not deleted", slog.String("object", ref.String()), slog.String("because", why))
+			r.Logger.Warn("An object has left the chart, and is not deleted", slog.String("object", ref.String()),
+				slog.String("because", why))
 			continue
 		}
-		writes = append(writes, change.Write{Action: change.Delete, Object: ref.Object(), Blocked: err, Ours: func(live metav1.Object) bool {
-			return r.marked(live) && !module.Kept(live) && (live.GetNamespace() != "" || !anywhere[withoutNamespace(ref)])
-		}})
+		writes = append(writes, change.Write{Action: change.Delete, Object: ref.Object(), Blocked: err,
+			Ours: func(live metav1.Object) bool {
+				return r.marked(live) && !module.Kept(live) &&
+					(live.GetNamespace() != "" || !anywhere[withoutNamespace(ref)])
+			}})
 	}
 	if settings.Disabled && current && len(r.revisions) == 0 {
 		writes = append(writes, derive.WithdrawFleetConfigMap(r.Guard.Namespace))
@@ -88,7 +91,9 @@ func (r *Release) stillRemoves(ref object.VersionedRef, wanted inventory) bool {
 
 // spareRunningMCM leaves all of MCM where its Deployment will stay, because that would
 // run on without its rights. One that has lost its annotations is reported.
-func (r *Release) spareRunningMCM(ctx context.Context, leftovers []object.VersionedRef) (rest []object.VersionedRef, blocked []change.Write) {
+func (r *Release) spareRunningMCM(
+	ctx context.Context, leftovers []object.VersionedRef,
+) (rest []object.VersionedRef, blocked []change.Write) {
 	i := slices.IndexFunc(leftovers, isMCMDeployment)
 	if i < 0 {
 		return leftovers, nil
@@ -103,10 +108,13 @@ func (r *Release) spareRunningMCM(ctx context.Context, leftovers []object.Versio
 		return leftovers, nil
 	}
 	spared := module.MCMObjects(deployment.Namespace)
-	return slices.DeleteFunc(leftovers, func(ref object.VersionedRef) bool { return slices.Contains(spared, ref) }), blocked
+	return slices.DeleteFunc(leftovers, func(ref object.VersionedRef) bool {
+		return slices.Contains(spared, ref)
+	}), blocked
 }
 
-var errDisowned = errors.New("it has lost this release's annotations, so it stays with its rights; delete it yourself once it has no machines, or another MCM runs them")
+var errDisowned = errors.New("it has lost this release's annotations, so it stays with its rights; " +
+	"delete it yourself once it has no machines, or another MCM runs them")
 
 func withoutNamespace(ref object.VersionedRef) object.Ref {
 	ref.Namespace = ""
@@ -115,7 +123,9 @@ func withoutNamespace(ref object.VersionedRef) object.Ref {
 
 // consent asks the guard about each namespace in which going has an MCM, and
 // staying has none.
-func (r *Release) consent(ctx context.Context, going []object.VersionedRef, staying []*unstructured.Unstructured) error {
+func (r *Release) consent(
+	ctx context.Context, going []object.VersionedRef, staying []*unstructured.Unstructured,
+) error {
 	asked := map[string]bool{}
 	for _, ref := range going {
 		runsThere := module.IsMCM(ref) && (ref.Kind == "Deployment" || ref.Kind == "ServiceAccount")

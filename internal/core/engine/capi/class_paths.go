@@ -126,7 +126,8 @@ func (p ClassPaths) Moved(unknownPath string) []string {
 
 // owners matches the role, variable or patch that a path is in. No field has
 // moved out of its owner.
-var owners = regexp.MustCompile(`^spec\b(\.topology\b)?(\.controlPlane\b|\.workers\.\w+\[\]|\.variables\[\]|\.patches\[\])?`)
+var owners = regexp.MustCompile(`^spec\b(\.topology\b)?` +
+	`(\.controlPlane\b|\.workers\.\w+\[\]|\.variables\[\]|\.patches\[\])?`)
 
 // sides returns a move's path in this version, and in the other.
 func (p ClassPaths) sides(m move) (here, there string) {
@@ -153,7 +154,9 @@ func (p ClassPaths) placesOf(field, owner, parent string) []string {
 // nearest leaves out the places that lie within another.
 func nearest(places []string) []string {
 	return slices.DeleteFunc(slices.Clone(places), func(place string) bool {
-		return slices.ContainsFunc(places, func(other string) bool { return other != place && object.Within(place, other) })
+		return slices.ContainsFunc(places, func(other string) bool {
+			return other != place && object.Within(place, other)
+		})
 	})
 }
 
