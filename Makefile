@@ -8,7 +8,7 @@ export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 GO_TEST := go test -vet=off -timeout 40m
 
 .DEFAULT_GOAL := help
-.PHONY: help build unit test test-race test-model test-real test-real-short test-upgrade test-image lint bench demo dist image deckhouse deckhouse-push helm servers kubectl prometheus clean
+.PHONY: help build unit test test-race test-model test-real test-real-short test-plan test-upgrade test-image lint bench demo dist image deckhouse deckhouse-push helm servers kubectl prometheus clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -33,8 +33,14 @@ test-model: servers ## Play a long run of random accidents on MCM and on pools; 
 test-real: servers kubectl build ## Test against the real controllers of Cluster API and MCM
 	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 -p 1 -parallel 4 ./...
 
-test-real-short: servers kubectl build ## The part of test-real that CI runs: slips in a NodeGroup, on both engines
+test-real-short: servers kubectl build ## The part of test-real that CI runs: slips in a NodeGroup, and a sample of test-plan
 	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 -parallel 4 -run TestNoSlip ./provisioning
+	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 ./schemas -seed $(SEED)
+
+# The small program starts faster, and plan runs thousands of times.
+test-plan: servers kubectl ## Hold plan to the real controllers, for every change to every field of their schemas
+	go build -o bin/kubectl-node_fleet ./cmd/kubectl-node_fleet
+	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/kubectl-node_fleet $(GO_TEST) -timeout 3h -count 1 -v ./schemas -sample 0
 
 test-upgrade: servers kubectl helm build ## Upgrade from each release and roll back, and test their examples on today's code
 	hack/upgrade.sh

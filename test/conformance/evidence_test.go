@@ -3,7 +3,6 @@ package conformance
 import (
 	"bytes"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,9 +56,9 @@ func TestCasesFromPublicReports(t *testing.T) {
 	runCases(t, dir, rows)
 }
 
-func TestSlipsThatLintAndStatusMustSee(t *testing.T) {
+func TestChangesThatPlanLintAndStatusMustSee(t *testing.T) {
 	dir, rows := table(t, "cases/changes/index.tsv")
-	runCases(t, dir, slices.DeleteFunc(rows, func(row map[string]string) bool { return row["issue"] == "plan" }))
+	runCases(t, dir, rows)
 }
 
 func runCases(t *testing.T, dir string, rows []map[string]string) {

@@ -5,6 +5,11 @@ import (
 	"errors"
 	"time"
 
+	kubeadmv1beta1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta1"
+	kubeadmv1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	kubeadmadmission "sigs.k8s.io/cluster-api/controlplane/kubeadm/webhooks/admission"
+	kubeadmconversion "sigs.k8s.io/cluster-api/controlplane/kubeadm/webhooks/conversion"
+
 	mcmv1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,12 +45,12 @@ import (
 
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	all := runtime.NewSchemeBuilder(clientscheme.AddToScheme, apiextensionsv1.AddToScheme, clusterv1beta1.AddToScheme, clusterv1.AddToScheme, runtimev1.AddToScheme, mcmv1.AddToScheme)
+	all := runtime.NewSchemeBuilder(clientscheme.AddToScheme, apiextensionsv1.AddToScheme, clusterv1beta1.AddToScheme, clusterv1.AddToScheme, runtimev1.AddToScheme,
+		kubeadmv1beta1.AddToScheme, kubeadmv1.AddToScheme, mcmv1.AddToScheme)
 	utilruntime.Must(all.AddToScheme(scheme))
 	return scheme
 }
 
-// startCAPI returns once the webhooks answer.
 // startCAPI gives the controllers the defaults of their flags. Only ClusterTopology is on, as it is wherever
 // ClusterClasses are used.
 func (r *Rig) startCAPI(ctx context.Context) error {
@@ -106,12 +111,16 @@ func addReconcilers(ctx context.Context, mgr manager.Manager, workloads clusterc
 
 func addWebhooks(mgr manager.Manager, workloads clustercache.ClusterCache) (err error) {
 	// Every simulated provider has this one version.
-	conversion.SetAPIVersionGetter(func(_ context.Context, kind schema.GroupKind) (string, error) {
+	versionOf := func(_ context.Context, kind schema.GroupKind) (string, error) {
 		return kind.WithVersion(simMachine.Version).GroupVersion().String(), nil
-	})
+	}
+	conversion.SetAPIVersionGetter(versionOf)
+	kubeadmconversion.SetAPIVersionGetter(versionOf)
 	for _, hook := range []interface{ SetupWebhookWithManager(manager.Manager) error }{
 		&admission.ClusterClass{Client: mgr.GetClient()}, &admission.Cluster{Client: mgr.GetClient(), ClusterCacheReader: workloads},
 		&admission.Machine{}, &admission.MachineSet{}, &admission.MachineDeployment{}, &admission.MachinePool{}, &admission.MachineHealthCheck{}, &admission.MachineDrainRule{},
+		// Its controller needs etcd, and does not run.
+		&kubeadmadmission.KubeadmControlPlane{},
 	} {
 		err = errors.Join(err, hook.SetupWebhookWithManager(mgr))
 	}

@@ -52,13 +52,14 @@ func CRDFolders(ctx context.Context) ([]string, error) {
 
 func (r *Rig) installCRDs(ctx context.Context) error {
 	folders, err := CRDFolders(ctx)
-	options := envtest.CRDInstallOptions{Paths: folders}
+	kubeadm := filepath.Join(folders[0], "../../../../controlplane/kubeadm/config/crd/bases/controlplane.cluster.x-k8s.io_kubeadmcontrolplanes.yaml")
+	options := envtest.CRDInstallOptions{Paths: append(folders, kubeadm)}
 	if err := errors.Join(err, envtest.ReadCRDFiles(&options)); err != nil {
 		return err
 	}
 	webhooks := r.env.WebhookInstallOptions
 	for _, crd := range options.CRDs {
-		if crd.Spec.Group == clusterv1.GroupVersion.Group {
+		if crd.Spec.Group == clusterv1.GroupVersion.Group || crd.Spec.Group == simControlPlane.Group {
 			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter, Webhook: &apiextensionsv1.WebhookConversion{
 				ConversionReviewVersions: []string{"v1"},
 				ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: ptr.To(fmt.Sprintf("https://127.0.0.1:%d/convert", webhooks.LocalServingPort)), CABundle: webhooks.LocalServingCAData},
@@ -69,6 +70,16 @@ func (r *Rig) installCRDs(ctx context.Context) error {
 		options.CRDs = append(options.CRDs, providerCRD(kind), providerCRD(kind.GroupVersion().WithKind(kind.Kind+"Template")))
 	}
 	_, err = envtest.InstallCRDs(r.env.Config, envtest.CRDInstallOptions{CRDs: options.CRDs, MaxTime: Patience})
+	return err
+}
+
+// Define adds kinds of a provider that does nothing.
+func (r *Rig) Define(kinds ...schema.GroupVersionKind) error {
+	options := envtest.CRDInstallOptions{MaxTime: Patience}
+	for _, kind := range kinds {
+		options.CRDs = append(options.CRDs, providerCRD(kind))
+	}
+	_, err := envtest.InstallCRDs(r.env.Config, options)
 	return err
 }
 

@@ -5,6 +5,7 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -79,6 +80,10 @@ func (r *Rig) startServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	webhooks, err := r.webhookManifests(capi)
+	if err != nil {
+		return err
+	}
 	apiServer := &envtest.APIServer{}
 	apiServer.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").Set("shutdown-watch-termination-grace-period", "1s")
 	r.env = &envtest.Environment{
@@ -86,7 +91,7 @@ func (r *Rig) startServer(ctx context.Context) error {
 		ControlPlane:             envtest.ControlPlane{APIServer: apiServer},
 		ControlPlaneStartTimeout: 2 * time.Minute,
 		ControlPlaneStopTimeout:  2 * time.Minute,
-		WebhookInstallOptions:    envtest.WebhookInstallOptions{LocalServingHost: "127.0.0.1", Paths: []string{filepath.Join(capi, "core/config/webhook/manifests.yaml")}},
+		WebhookInstallOptions:    envtest.WebhookInstallOptions{LocalServingHost: "127.0.0.1", Paths: webhooks},
 	}
 	config, err := r.env.Start()
 	if err != nil {
@@ -97,6 +102,14 @@ func (r *Rig) startServer(ctx context.Context) error {
 		return err
 	}
 	return os.WriteFile(r.Kubeconfig, r.env.KubeConfig, 0o600)
+}
+
+// webhookManifests are those of Cluster API's core and of KubeadmControlPlane, which give theirs the same names.
+func (r *Rig) webhookManifests(capi string) ([]string, error) {
+	kubeadm, err := os.ReadFile(filepath.Join(capi, "controlplane/kubeadm/config/webhook/manifests.yaml"))
+	renamed := filepath.Join(r.dir, "kubeadm-webhooks.yaml")
+	err = errors.Join(err, os.WriteFile(renamed, bytes.ReplaceAll(kubeadm, []byte("-configuration"), []byte("-kubeadm")), 0o600))
+	return []string{filepath.Join(capi, "core/config/webhook/manifests.yaml"), renamed}, err
 }
 
 // freePort is one on loopback that nothing listens on just now.

@@ -5,26 +5,21 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/plan"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
 // AboutMachines keeps the objects that can bear on a machine.
 func AboutMachines(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
 	return slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool {
-		kind := obj.GroupVersionKind().GroupKind()
-		ofProvider := slices.ContainsFunc([]string{"infrastructure.", "bootstrap.", "controlplane."},
-			func(role string) bool { return strings.HasPrefix(kind.Group, role) })
-		return kind != kinds.NodeGroup.GroupKind() && kind.Group != kinds.MCM && kind.Group != kinds.CAPI &&
-			!ofProvider && !strings.HasSuffix(kind.Kind, "Template")
+		return !plan.BearsOnMachines(object.RefOf(obj))
 	})
 }
 
@@ -79,10 +74,15 @@ func Fetch(
 func CRDsOf(
 	ctx context.Context, client *apiserver.Client, objects []*unstructured.Unstructured,
 ) []*unstructured.Unstructured {
-	used := map[schema.GroupKind]bool{}
+	var refs []object.VersionedRef
 	for _, obj := range objects {
-		used[obj.GroupVersionKind().GroupKind()] = true
+		kind := obj.GroupVersionKind()
+		resource, _, err := client.Resource(kind)
+		ref := object.V1(kinds.CRDs.Group, kinds.Definition.Name, "", resource.Plural+"."+kind.Group)
+		if err == nil && kind.Group != "" && !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
 	}
-	crds, _ := client.CRDs(ctx, func(kind schema.GroupKind) bool { return used[kind] })
+	crds, _ := Fetch(ctx, client, refs)
 	return crds
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,6 +33,8 @@ type planCommand struct {
 	contexts        *[]string
 	// gaps are the warnings about the files that leave the plan incomplete.
 	gaps []string
+	// infers is set if no setting says whether provisioning is on.
+	infers bool
 }
 
 // NewCommand returns the command.
@@ -41,7 +44,8 @@ func NewCommand() *cobra.Command {
 		Short: "Show which machines applying the files would replace",
 		Long: `Compares NodeGroups, pools, Clusters, ClusterClasses and their templates with the current cluster,
 or with other files, and writes nothing. What the files leave out stays as it is. Each pool or
-control plane that changes gets one action: create, update, scale, roll, orphan, delete or unknown.`,
+control plane that changes gets one action: create, update, scale, roll, orphan, delete, unknown
+or refused.`,
 		Example: `  node-manager plan -f nodegroups/
   node-manager plan -k overlays/prod --fail-on roll,delete -o markdown
   node-manager plan -f new/ --against old/ --prune`,
@@ -57,7 +61,7 @@ control plane that changes gets one action: create, update, scale, roll, orphan,
 		"compare with this file or folder, and not with the cluster (repeatable)")
 	cmd.Flags().BoolVar(&p.prune, "prune", false, "take what only --against has to be deleted")
 	cmd.Flags().StringSliceVar(&p.failOn, "fail-on", nil,
-		"exit 1 on these actions, on unknown, and on files that were not read in full")
+		"exit 1 on these effects, on unknown and refused, and on files that were not read in full")
 	p.contexts = p.from.WithManyContexts()
 	cmd.Flags().Lookup("context").Usage = "kubeconfig context, as for kubectl"
 	cmd.Flags().StringVarP(&p.namespace, "namespace", "n", "", "read only this namespace of the cluster (default all)")
@@ -100,8 +104,8 @@ func (p *planCommand) run(ctx context.Context) error {
 	}
 	var failing []string
 	for _, change := range changes {
-		if slices.Contains(p.failOn, string(change.Action)) || change.Action == plan.Unknown && len(p.failOn) > 0 {
-			failing = append(failing, fmt.Sprintf("%s %s", change.Action, path(change)))
+		if i := slices.IndexFunc(change.Effects, p.failsOn); i >= 0 {
+			failing = append(failing, fmt.Sprintf("%s %s", change.Effects[i], path(change)))
 		}
 	}
 	if len(failing) > 0 {
@@ -113,6 +117,11 @@ func (p *planCommand) run(ctx context.Context) error {
 	return nil
 }
 
+func (p *planCommand) failsOn(action plan.Action) bool {
+	doubtful := action == plan.Unknown || action == plan.Refused
+	return slices.Contains(p.failOn, string(action)) || doubtful && len(p.failOn) > 0
+}
+
 func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	files, err := p.from.Load(ctx, apiserver.Query{})
 	if err != nil {
@@ -120,7 +129,7 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	}
 	files.WarnAll(p.cmd, nil)
 	// A wrong path must not pass for "no change".
-	if in.Files = command.AboutMachines(files.Objects); len(in.Files) == 0 {
+	if in.Files = files.Objects; len(command.AboutMachines(in.Files)) == 0 {
 		return in, errors.New("the files hold no NodeGroup, pool, Cluster, ClusterClass or template")
 	}
 	in.Live, in.Prune, p.gaps = len(p.against) == 0, p.prune, files.Input.Gaps()
@@ -132,17 +141,17 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	if err != nil {
 		return in, err
 	}
+	// Settings that are not at hand must not pass for "no change".
+	if p.infers = !settings.DecidesProvisioning(values); p.infers {
+		in.Settings.Provisioning.Enabled = !in.Live
+	}
 	if in.Live {
 		err = p.readCluster(ctx, &in)
-	} else {
-		err = p.readAgainst(&in)
+		return in, err
 	}
-	// Settings that are not at hand must not pass for "no change".
-	if !settings.DecidesProvisioning(values) {
-		in.Settings.Provisioning.Enabled = !in.Live
+	if err = p.readAgainst(&in); p.infers {
 		in.Settings = in.Settings.Inferring(in.Facts)
 	}
-	in.Objects = append(in.Objects, files.Of(kinds.Definition.GroupKind())...)
 	return in, err
 }
 
@@ -163,11 +172,18 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 		return err
 	}
 	query := apiserver.Query{Namespace: p.namespace, Whole: func(ref object.Ref) bool {
-		return ref.Kind != kinds.CAPIMachineSet.Name && ref.Kind != kinds.CAPIMachine.Name
+		return ref.Kind != kinds.CAPIMachine.Name
 	}}
 	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet,
 		kinds.MCMMachineSet, kinds.CAPIMachine, kinds.MCMMachine) {
 		query.Feeds = append(query.Feeds, facts.Feed{Kind: kind})
+	}
+	given := command.AboutMachines(in.Files)
+	for _, file := range given {
+		// Only the cluster can tell that a provider's kind has no namespace.
+		if resource, _, err := client.Resource(file.GroupVersionKind()); err == nil && !resource.Namespaced {
+			file.SetNamespace("")
+		}
 	}
 	if p.namespace != "" {
 		if err := p.keepWithinNamespace(in); err != nil {
@@ -175,7 +191,7 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 		}
 	}
 	state := client.Read(ctx, query)
-	counterparts, unread := command.Fetch(ctx, client, command.RefsOf(in.Files))
+	counterparts, unread := command.Fetch(ctx, client, command.RefsOf(given))
 	in.Facts, in.Objects, in.Unread = state.Facts, slices.Concat(state.Objects, counterparts), unread
 	// It tells whether Deckhouse makes the pools. Few may read it, and the operator does check.
 	if crd, _ := client.ReadCRD(ctx, kinds.NodeGroup.CRDName()); crd != nil {
@@ -183,9 +199,16 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 			{Kind: kinds.Definition, Name: crd.GetName()},
 		}))
 	}
-	templates, unread := command.Fetch(ctx, client, plan.Needs(*in))
+	in.Objects = append(in.Objects, command.CRDsOf(ctx, client, given)...)
+	if p.infers {
+		in.Settings = in.Settings.Inferring(in.Facts)
+	}
+	needed, unread := command.Fetch(ctx, client, plan.Needs(*in))
 	maps.Copy(in.Unread, unread)
-	in.Objects = slices.Concat(in.Objects, templates, command.CRDsOf(ctx, client, slices.Concat(in.Files, templates)))
+	templates := slices.DeleteFunc(slices.Clone(needed), func(obj *unstructured.Unstructured) bool {
+		return !strings.HasSuffix(obj.GetKind(), "Template")
+	})
+	in.Objects = slices.Concat(in.Objects, needed, command.CRDsOf(ctx, client, templates))
 	return nil
 }
 
@@ -196,5 +219,5 @@ func (p *planCommand) keepWithinNamespace(in *plan.Input) error {
 				"in the plan", file.GetName()))
 		}
 	}
-	return command.Within(in.Files, p.namespace, in.Settings.MachineNamespace)
+	return command.Within(command.AboutMachines(in.Files), p.namespace, in.Settings.MachineNamespace)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -61,7 +62,7 @@ func markdown(changes []plan.Change, warnings []string) string {
 			for i := range row {
 				row[i] = markup.ReplaceAllString(row[i], `\$0`)
 			}
-			if change.Action == plan.Roll || change.Action == plan.Delete || change.Action == plan.Unknown {
+			if slices.ContainsFunc(change.Effects, isGrave) {
 				row[0] = "**" + row[0] + "**"
 			}
 			page.WriteString("| " + strings.Join(row, " | ") + " |\n")
@@ -74,6 +75,10 @@ func markdown(changes []plan.Change, warnings []string) string {
 	return page.String() + totals(changes) + "\n"
 }
 
+func isGrave(action plan.Action) bool {
+	return action == plan.Roll || action == plan.Delete || action == plan.Unknown || action == plan.Refused
+}
+
 func totals(changes []plan.Change) string {
 	if len(changes) == 0 {
 		return "Plan: no pool changes."
@@ -81,14 +86,13 @@ func totals(changes []plan.Change) string {
 	pools, machines := map[plan.Action]int{}, map[plan.Action]int{}
 	for _, change := range changes {
 		pools[change.Action]++
-		if machines[change.Action] += int(change.Machines); change.Shrinks {
-			machines[plan.Delete] += int(change.Machines)
-		}
+		machines[plan.Roll] += int(change.Replaced)
+		machines[plan.Delete] += int(change.Deleted)
 	}
 	var counts []string
 	for _, action := range plan.Actions {
-		if n := pools[action]; n > 0 && action == plan.Unknown {
-			counts = append(counts, fmt.Sprintf("%d unknown", n))
+		if n := pools[action]; n > 0 && (action == plan.Unknown || action == plan.Refused) {
+			counts = append(counts, fmt.Sprintf("%d %s", n, action))
 		} else if n > 0 {
 			counts = append(counts, fmt.Sprintf("%d to %s", n, action))
 		}
@@ -97,7 +101,9 @@ func totals(changes []plan.Change) string {
 	if machines[plan.Delete] > 0 {
 		fate += fmt.Sprintf(", and %d deleted", machines[plan.Delete])
 	}
-	if pools[plan.Unknown] > 0 {
+	if slices.ContainsFunc(changes, func(c plan.Change) bool {
+		return c.AtLeast || slices.Contains(c.Effects, plan.Unknown)
+	}) {
 		fate += ", as far as is known"
 	}
 	return fmt.Sprintf("Plan: %s; %s.", strings.Join(counts, ", "), fate)

@@ -6,19 +6,22 @@ package engine
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
 // Engine is what the rules ask of one of them.
 type Engine struct {
-	// ReadPool reads a pool, and Details what only status shows of it.
+	// These read a pool, a MachineSet, and what only status shows of a pool.
 	ReadPool func(*unstructured.Unstructured) fleet.Pool
+	ReadSet  func(*unstructured.Unstructured) fleet.MachineSet
 	Details  func(*unstructured.Unstructured) (fleet.Details, error)
 
 	// Pool returns the one that a valid group asks for in a zone.
@@ -32,22 +35,26 @@ type Engine struct {
 
 	// Replacing returns the changes between two templates for which the engine replaces machines.
 	Replacing func(from, to fleet.Template) []fleet.TemplateChange
-	// AlsoReplacing reports whether it does so for a field that is no part of a fleet.Template.
-	AlsoReplacing func(overlay.Difference) bool
+	// Fields is the closed list of a pool's fields. Those of a fleet.Template are separate in it.
+	Fields effect.List
+	// IsDefault reports whether a difference in one of its objects is none to the engine.
+	IsDefault func(object.Ref, overlay.Difference) bool
 	// DefaultReplicas is what a pool's count becomes when its field is removed.
 	DefaultReplicas func(before int64, bounds fleet.Bounds) int64
 }
 
 var engines = map[string]Engine{
 	kinds.CAPI: {
-		ReadPool: capi.ReadPool, Details: capi.Details,
+		ReadPool: capi.ReadPool, ReadSet: capi.ReadSet, Details: capi.Details,
 		Pool: capi.Pool, Gaps: capi.Gaps, Manifest: capi.Manifest, Removals: capi.Removals,
-		Replacing: capi.Replacing, AlsoReplacing: capi.AlsoReplacing, DefaultReplicas: capi.DefaultReplicas,
+		Replacing: capi.Replacing, Fields: capi.PoolFields, IsDefault: capi.IsDefault,
+		DefaultReplicas: capi.DefaultReplicas,
 	},
 	kinds.MCM: {
-		ReadPool: mcm.ReadPool, Details: mcm.Details,
+		ReadPool: mcm.ReadPool, ReadSet: mcm.ReadSet, Details: mcm.Details,
 		Pool: mcm.Pool, Gaps: mcm.Gaps, Manifest: mcm.Manifest, Removals: mcm.Removals,
-		Replacing: mcm.Replacing, AlsoReplacing: mcm.AlsoReplacing, DefaultReplicas: mcm.DefaultReplicas,
+		Replacing: mcm.Replacing, Fields: mcm.PoolFields, IsDefault: mcm.IsDefault,
+		DefaultReplicas: mcm.DefaultReplicas,
 	},
 }
 

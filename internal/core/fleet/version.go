@@ -38,10 +38,12 @@ func OlderVersion(a, b string) string {
 	return a
 }
 
+// MostBehind is how many minor versions a kubelet may be older than its control plane.
+const MostBehind = 3
+
 // Skew says why a kubelet of that version may not join the control plane, or is empty. Kubernetes'
 // rule is about minor versions only, and managed control planes do not report a true patch version.
 func Skew(kubelet, controlPlane string) string {
-	const mostBehind = 3
 	worker, workerErr := version.ParseGeneric(kubelet)
 	plane, planeErr := version.ParseGeneric(controlPlane)
 	switch {
@@ -49,8 +51,8 @@ func Skew(kubelet, controlPlane string) string {
 		return ""
 	case worker.Major() > plane.Major() || worker.Major() == plane.Major() && worker.Minor() > plane.Minor():
 		return fmt.Sprintf("%s is newer than the control plane's %s", kubelet, controlPlane)
-	case worker.Major() < plane.Major() || worker.Minor()+mostBehind < plane.Minor():
-		return fmt.Sprintf("%s is more than %d minor versions older than the control plane's %s", kubelet, mostBehind,
+	case worker.Major() < plane.Major() || worker.Minor()+MostBehind < plane.Minor():
+		return fmt.Sprintf("%s is more than %d minor versions older than the control plane's %s", kubelet, MostBehind,
 			controlPlane)
 	default:
 		return ""

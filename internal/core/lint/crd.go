@@ -9,6 +9,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
 // faultsByCRD judges an object by its CRD. For a class or a Cluster that has none, it
@@ -23,7 +24,7 @@ func (in *index) faultsByCRD(obj *unstructured.Unstructured, of subjects) (fault
 		return nil, false
 	}
 	open := placeholderPaths("", obj.Object)
-	for _, fault := range schema.CheckObject(obj) {
+	for _, fault := range faultsAsStored(schema, obj, exact) {
 		fault.Path = strings.TrimPrefix(fault.Path, ".")
 		// Cluster API's webhook fills these in before the CRD has its say.
 		defaulted := of == pools && obj.GroupVersionKind().Group == kinds.CAPI && fault.Kind == openapi.Missing &&
@@ -33,6 +34,34 @@ func (in *index) faultsByCRD(obj *unstructured.Unstructured, of subjects) (fault
 		}
 	}
 	return faults, exact
+}
+
+// faultsAsStored knows that an object of Cluster API in v1beta1 passes through its webhook's Go types before the
+// CRD has its say. That drops what is empty.
+func faultsAsStored(schema *openapi.Schema, obj *unstructured.Unstructured, exact bool) []openapi.Fault {
+	faults, kind := schema.CheckObject(obj), obj.GroupVersionKind()
+	converted := kind.Version == "v1beta1" && (kind.Group == kinds.CAPI || kind.Kind == "KubeadmControlPlane")
+	if !exact || !converted || len(faults) == 0 {
+		return faults
+	}
+	stored := obj.DeepCopy()
+	var drop func(path string, value any)
+	drop = func(path string, value any) {
+		items, _ := value.([]any)
+		for i, each := range items {
+			drop(item(path, i), each)
+		}
+		fields, _ := value.(map[string]any)
+		for name, field := range fields {
+			at := func(f openapi.Fault) bool { return f.Path == path+"."+name && f.Kind != openapi.UnknownField }
+			if (field == "" || (overlay.Difference{To: field}).Empty()) && slices.ContainsFunc(faults, at) {
+				delete(fields, name)
+			}
+			drop(path+"."+name, field)
+		}
+	}
+	drop("", stored.Object)
+	return schema.CheckObject(stored)
 }
 
 // overlaps reports whether a path lies at, below or above one of the others.

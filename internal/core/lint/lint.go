@@ -172,3 +172,17 @@ func Check(input Input) Result {
 	})
 	return result
 }
+
+// admitted has the rules whose errors the API server lets through, and that stop a controller later.
+var admitted = []string{
+	"pool-strategy", "crossed-bounds", "group-key", "group-spec", "version-skew", "autoscaler-bounds",
+	"class-node-template", "missing-reference", patchValue, patchPath, patchResult,
+}
+
+// Refused reports whether the API server, or one of Cluster API's webhooks, refuses the object for the finding.
+func (f Finding) Refused() bool {
+	// MCM has no webhook, and an API version that is not read here may well be served.
+	unchecked := f.Rule == "pool-selector" && f.Object.GroupVersionKind().Group == kinds.MCM ||
+		f.Rule == "unreadable" && f.Path == "apiVersion"
+	return f.Severity == Error && !slices.Contains(admitted, f.Rule) && !unchecked
+}

@@ -22,6 +22,15 @@ func (d Difference) Within(paths ...string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool { return object.Within(d.Path, path) })
 }
 
+// Empty reports whether no more than an empty object or list comes or goes.
+func (d Difference) Empty() bool { return isEmpty(d.From) && isEmpty(d.To) }
+
+func isEmpty(value any) bool {
+	object, isObject := value.(fields)
+	list, isList := value.([]any)
+	return value == nil || isObject && len(object) == 0 || isList && len(list) == 0
+}
+
 // Open reports whether it may be no more than a variable that something substitutes before it is applied.
 func (d Difference) Open() bool {
 	return object.Placeholder.MatchString(fmt.Sprint(d.To)) && !object.Placeholder.MatchString(fmt.Sprint(d.From))
@@ -39,7 +48,8 @@ func (d Difference) String() string {
 	}
 }
 
-// Diff lists the fields that differ. What is empty counts as absent, and a duration may be spelled either way.
+// Diff lists the fields that differ. An empty object or list is a value, since for some fields it switches
+// a feature on. A duration may be spelled in any way.
 func Diff(before, after any) []Difference { return diff("", before, after) }
 
 func diff(path string, before, after any) (differences []Difference) {
@@ -48,11 +58,13 @@ func diff(path string, before, after any) (differences []Difference) {
 	toList, _ := after.([]any)
 	switch {
 	case reflect.DeepEqual(before, after):
+	case isEmpty(before) && isEmpty(after):
+		differences = []Difference{{path, before, after}}
 	case len(fromList) > 0 && len(fromList) == len(toList) && (from.key == "" || to.key == ""):
 		for i := range fromList {
 			differences = append(differences, diff(fmt.Sprintf("%s[%d]", path, i), fromList[i], toList[i])...)
 		}
-	case (from.values != nil || before == nil) && (to.values != nil || after == nil):
+	case (from.values != nil || isEmpty(before)) && (to.values != nil || isEmpty(after)):
 		for _, name := range union(to, from) {
 			at := strings.TrimPrefix(path+"."+name, ".")
 			if from.key != "" || to.key != "" {
@@ -73,14 +85,13 @@ func diff(path string, before, after any) (differences []Difference) {
 }
 
 func alike(a, b any) bool {
-	isEmpty := func(value any) bool { list, is := value.([]any); return value == nil || is && len(list) == 0 }
 	first, firstErr := time.ParseDuration(fmt.Sprint(a))
 	second, secondErr := time.ParseDuration(fmt.Sprint(b))
 	// Numbers of JSON and of YAML may differ in their Go type.
 	_, isText := a.(string)
 	_, alsoText := b.(string)
-	return isEmpty(a) && isEmpty(b) || isText && alsoText && firstErr == nil && secondErr == nil && first == second ||
-		!isText && !alsoText && fmt.Sprint(a) == fmt.Sprint(b)
+	return isText && alsoText && firstErr == nil && secondErr == nil && first == second ||
+		!isText && !alsoText && reflect.TypeOf(a) != reflect.TypeOf(b) && fmt.Sprint(a) == fmt.Sprint(b)
 }
 
 // parts are the fields of an object, or the items of a list that each have a name of their own.

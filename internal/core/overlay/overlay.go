@@ -75,15 +75,21 @@ func Authored(obj *unstructured.Unstructured) map[string]any {
 	maps.DeleteFunc(authored.Object, func(name string, _ any) bool { return !isContent(name) })
 	annotations := obj.GetAnnotations()
 	delete(annotations, lastApplied)
-	authored.SetLabels(obj.GetLabels())
-	authored.SetAnnotations(annotations)
+	authored.Object["metadata"] = fields{}
+	if len(obj.GetLabels()) > 0 {
+		authored.SetLabels(obj.GetLabels())
+	}
+	if len(annotations) > 0 {
+		authored.SetAnnotations(annotations)
+	}
 	return authored.Object
 }
 
 // owners returns the parts of live that the file's applier has set, and those that others have.
 // The applier is whoever owns most of what the file has.
 func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []any) {
-	content, most := Authored(live), -1
+	// The applier also owns an empty object that it has sent, and that a webhook has dropped.
+	content, most := merge(wanted, Authored(live), nil, nil), -1
 	var applier metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
 		owned := object.Owned(entry)
@@ -91,7 +97,8 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 			continue
 		}
 		part := project(content, owned)
-		if share := len(Diff(nil, project(wanted, owned))); share > most && entry.Subresource == "" {
+		if share := len(slices.DeleteFunc(Diff(nil, project(wanted, owned)), Difference.Empty)); share > most &&
+			entry.Subresource == "" {
 			mine, part, most, applier = part, mine, share, entry
 		}
 		theirs = append(theirs, part)
@@ -103,7 +110,7 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 		return Authored(recorded), nil
 	}
 	if most < 0 {
-		mine, theirs = content, nil
+		mine, theirs = Authored(live), nil
 	}
 	// Whoever merely created it, and a dump with no record, may have these from a default or from the autoscaler.
 	if part, is := mine.(fields); is && live.GetUID() != "" &&
@@ -165,7 +172,7 @@ func identifies(step fieldpath.PathElement, item any) bool {
 }
 
 func holds(value, part any) bool {
-	return !slices.ContainsFunc(Diff(value, part), func(d Difference) bool { return d.To != nil })
+	return !slices.ContainsFunc(Diff(value, part), func(d Difference) bool { return !isEmpty(d.To) })
 }
 
 func merge(live, file, mine any, theirs []any) any {
@@ -179,7 +186,10 @@ func merge(live, file, mine any, theirs []any) any {
 	merged := parts{key: fileParts.key, values: fields{}}
 	for _, name := range union(fileParts, liveParts) {
 		value, own, others := liveParts.values[name], split(mine).values[name], below(theirs, name)
-		if wanted := fileParts.values[name]; wanted != nil {
+		// A null in the file removes the field, whoever has set it.
+		if wanted, given := fileParts.values[name]; given && wanted == nil {
+			continue
+		} else if given {
 			value = merge(value, wanted, own, others)
 		} else {
 			value = remainder(value, own, others, merged.key != "")

@@ -34,7 +34,7 @@ func (p *planner) copies() (all []templateCopy) {
 				!p.inFiles(template.Ref) && !p.inFiles(w.cluster.ClassRef()) {
 				continue
 			}
-			if live := p.before[p.locate(w, part.Role).ref]; live != nil {
+			if live := p.before[p.locate(w, part.Role).pool.Ref]; live != nil {
 				user := readPool(live)
 				own := map[topology.Use]object.LocalRef{
 					topology.Infrastructure: user.Class, topology.Bootstrap: user.Bootstrap.LocalRef,
@@ -78,7 +78,8 @@ func (p *planner) stale(c templateCopy) string {
 	if slices.ContainsFunc(patched.Steps, func(step topology.Step) bool { return step.External || step.Err != nil }) {
 		return ""
 	}
-	for _, d := range overlay.Diff(own.Object["spec"], overlay.Apply(own, patched.Object).Object["spec"]) {
+	for _, d := range significant(from,
+		overlay.Diff(own.Object["spec"], overlay.Apply(own, patched.Object).Object["spec"])) {
 		// A name that is drawn at random is not known, and a webhook's default in a list passes for applied.
 		if !strings.Contains(fmt.Sprint(d.To), topology.Random) && (d.To != nil || !strings.Contains(d.Path, "].")) {
 			return lacks("spec." + d.Path + " of " + from.Kind + " " + from.Name)

@@ -3,119 +3,81 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
-	"github.com/nodemanager/node-manager/internal/core/derive"
-	"github.com/nodemanager/node-manager/internal/core/engine"
-	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 )
 
-// groups asks the operator's own rules what they would do with the groups as they would be.
-func (p *planner) groups() (changes []Change) {
-	given := p.prunedGroups()
-	for _, file := range p.Files {
-		if ref := object.RefOf(file); ref.GroupKind() == kinds.NodeGroup.GroupKind() && p.Unread[ref] == nil ||
-			ref.GroupKind() == kinds.Cluster.GroupKind() {
-			given = append(given, p.after[ref])
-		}
-	}
-	known, imagined := p.Facts, map[object.Ref]bool{}
-	if !p.Live {
-		known, imagined = p.imagine(given)
-	}
-	known = including(p.withMarks(known), given)
-	next := p.decide(known, p.eventually)
-	now := p.decide(known, p.presently)
+// groups asks the operator's own rules what they would do with the groups in the files, and with any other
+// whose hold the files end.
+func (p *planner) groups() (changes []Change, warnings []string) {
+	known := p.factsAfter()
+	former, now := p.decide(p.Facts, p.formerly), p.decide(known, p.presently)
+	later, next := p.decide(known, p.eventually), p.decide(unpaused(known), p.eventually)
 	next.Groups = slices.DeleteFunc(next.Groups, func(group nodegroup.Group) bool {
-		return !slices.ContainsFunc(given, func(obj *unstructured.Unstructured) bool {
-			return object.RefOf(obj) == group.Ref
-		})
+		released := former.Moves[group.Name].Held() && !later.Moves[group.Name].Held()
+		return !p.inFiles(group.Ref) && p.gone[group.Ref] == "" && !released || p.ofDeckhouse(group.Ref) ||
+			p.Unread[group.Ref] != nil
 	})
 	if len(next.Groups) > 0 && !next.Enabled {
-		p.warnings = append(p.warnings, "provisioning is off, so NodeGroups change no pool; to see what they would, "+
-			"add --set provisioning.enabled=true")
+		warnings = append(warnings, "provisioning is off, so NodeGroups change no pool; "+
+			"to see what they would, add --set provisioning.enabled=true")
 	}
-	p.warnings = append(p.warnings, next.Warnings()...)
 	for _, group := range next.Groups {
 		if next.Refusal != nil && p.changed[group.Ref] {
-			changes = append(changes, about(group.Ref).with(Unknown, 0, "Deckhouse makes this group's pools")...)
+			changes = append(changes, p.rowFor(group.Ref).with(Unknown, 0, "Deckhouse makes this group's pools")...)
 		}
-		rows := p.group(next, group, imagined)
-		if hold := now.Moves[group.Name].Hold; hold.Reason == provision.VersionSkew && !next.Moves[group.Name].Held() {
+		rows := p.group(next, group, former.Orphans)
+		if wait := waitsFor(now.Moves[group.Name].Hold); !next.Moves[group.Name].Held() {
 			for i := range rows {
-				rows[i].Why += "; the group is held until its control plane has caught up"
+				rows[i].Why += wait
 			}
 		}
 		changes = append(changes, rows...)
 	}
-	return changes
+	if len(next.Groups) > 0 {
+		warnings = append(warnings, next.Warnings()...)
+	}
+	return changes, warnings
 }
 
-// including returns the facts with those of the objects put in.
-func including(known facts.Facts, objects []*unstructured.Unstructured) facts.Facts {
-	known = maps.Clone(known)
-	for feed, added := range facts.Of(objects, known.Feeds()) {
-		listing := known[feed]
-		listing.Items = slices.DeleteFunc(slices.Clone(listing.Items), func(old facts.Fact) bool {
-			return slices.ContainsFunc(added.Items, func(fact facts.Fact) bool {
-				return fact.Head().Ref == old.Head().Ref
-			})
-		})
-		listing.Items = append(listing.Items, added.Items...)
-		known[feed] = listing
+func waitsFor(hold fleet.Finding) string {
+	switch {
+	case hold.Reason == provision.VersionSkew:
+		return "; the group is held until its control plane has caught up"
+	case hold.Health == fleet.Paused:
+		return "; the group is held until its Cluster's pause ends"
+	default:
+		return ""
 	}
-	return known
 }
 
-// imagine adds what files leave out: the groups' Clusters, and the pools that the operator has made.
-func (p *planner) imagine(given []*unstructured.Unstructured) (facts.Facts, map[object.Ref]bool) {
-	var clusters []*unstructured.Unstructured
-	for _, group := range slices.Concat(facts.All[nodegroup.Group](p.Facts),
-		facts.All[nodegroup.Group](including(p.Facts, given))) {
-		if group.ClassEngine() != fleet.CAPI {
-			continue
-		}
-		ref := object.Ref{
-			Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: p.Settings.MachineNamespace,
-			Name: group.Spec.Cloud.CAPI.Cluster,
-		}
-		if p.before[ref] == nil {
-			clusters = append(clusters, ref.In(kinds.Cluster.Versions()[0]).Object())
-		}
-	}
-	known, imagined := including(p.Facts, clusters), map[object.Ref]bool{}
-	pools := slices.DeleteFunc(derive.From(known, p.Settings).Provisioning.Manifests(),
-		func(pool *unstructured.Unstructured) bool { return p.before[object.RefOf(pool)] != nil })
-	for _, pool := range pools {
-		imagined[object.RefOf(pool)] = true
-		_ = unstructured.SetNestedField(pool.Object, readPool(pool).Provisioned.Min, "spec", "replicas")
-	}
-	return including(known, pools), imagined
-}
-
-func (p *planner) group(next provision.Plan, group nodegroup.Group, imagined map[object.Ref]bool) (changes []Change) {
+func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[object.Ref]bool) (changes []Change) {
 	moves := next.Moves[group.Name]
-	row := func(ref object.Ref, cluster string) Change {
-		change := about(ref)
-		change.Cluster, change.NodeGroup = cluster, group.Name
-		return change
-	}
-	if why := cmp.Or(moves.Hold.Message, moves.Clash.Message); why != "" && p.changed[group.Ref] {
-		changes = row(group.Ref, "").with(Unknown, 0, "%s", why)
+	if why := cmp.Or(moves.Hold.Message, moves.Clash.Message); why != "" &&
+		(p.changed[group.Ref] || p.gone[group.Ref] != "") {
+		changes = p.rowFor(group.Ref).with(Unknown, 0, "%s", why)
 	}
 	for _, zone := range moves.Zones {
 		ref := zone.Wanted.Ref(next.Namespace)
-		changes = append(changes, zoneChange(row(ref, zone.Wanted.Cluster), zone, imagined[ref])...)
+		row := about(ref)
+		row.Cluster, row.NodeGroup = zone.Wanted.Cluster, group.Name
+		if zone.Settled() {
+			continue
+		}
+		p.intended[ref] = zone.Wanted.Templates(next.Namespace)
+		if secret := zone.Wanted.Bootstrap.DataSecretName; secret != "" {
+			p.intended[ref] = append(p.intended[ref], object.Ref{
+				Kind: "Secret", Namespace: ref.Namespace, Name: secret,
+			})
+		}
+		changes = append(changes, p.zoneChange(row, zone)...)
 	}
 	for _, pool := range moves.Retired {
 		why := "the group no longer has zone " + pool.Provisioned.Zone
@@ -127,98 +89,45 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, imagined map
 		case pool.Provisioned.Zone == "":
 			why = "the group now names zones, and this pool has none"
 		}
-		if change := row(pool.Ref, pool.Cluster); moves.Removes(pool) {
-			if !group.Deleting {
+		if row := p.rowFor(pool.Ref); moves.Removes(pool) {
+			if p.intended[pool.Ref] = nil; !group.Deleting {
 				why += "; it goes once the group's other pools are Healthy and have a ready machine"
 			}
-			changes = append(changes, change.with(Delete, machinesOf(pool), "%s", why)...)
-		} else if !p.current.Provisioning.Orphans[pool.Ref] {
-			changes = append(changes, change.with(Orphan, machinesOf(pool),
-				"%s; with deletionPolicy %s its machines run on", why, next.DeletionPolicy)...)
+			changes = append(changes, row.with(Delete, machinesOf(pool), "%s", why)...)
+		} else if !orphans[pool.Ref] {
+			changes = append(changes,
+				row.with(Orphan, machinesOf(pool), "%s; with deletionPolicy %s its machines run on",
+					why, next.DeletionPolicy)...)
 		}
 	}
 	return changes
 }
 
-// zoneChange takes a pool that is only imagined to have anything from its minimum to its maximum.
-func zoneChange(change Change, zone provision.Zone, imagined bool) []Change {
+func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 	wanted, live := zone.Wanted, zone.Live
-	if live == nil {
-		if zone.Survivors > 0 {
-			return change.with(Create, max(wanted.Min-zone.Survivors, 0),
-				"it takes back the %d machines of an earlier pool of its name", zone.Survivors)
-		}
-		if wanted.Zone == "" {
-			return change.with(Create, wanted.Min, "the group has no pool yet")
-		}
-		return change.with(Create, wanted.Min, "zone %s has no pool yet", wanted.Zone)
-	}
-	rolling := slices.DeleteFunc(slices.Clone(zone.Differences), func(d provision.Difference) bool { return !d.Rolls })
-	replicas, most := ptr.Deref(live.SpecReplicas, 0), live.Provisioned.Max
 	switch {
-	case zone.Rolls() && imagined && most > replicas:
-		return change.with(Roll, replicas, "%s; that is its minimum, and it may have up to %d", some(rolling), most)
-	case zone.Rolls() && machinesOf(*live) > 0 && wanted.Max > 0:
-		return change.roll(machinesOf(*live), some(rolling), live.RolloutPaused || live.ReconciliationPaused)
-	case imagined && most > wanted.Max:
-		return change.scale(most, wanted.Max, ", if it is at its old maximum")
-	case zone.Replicas != nil:
-		return change.scale(replicas, *zone.Replicas, fmt.Sprintf(", to be within %d..%d", wanted.Min, wanted.Max))
-	case len(zone.Differences) > 0:
-		return change.with(Update, 0, "%s", some(zone.Differences))
-	default:
-		return nil
+	case live == nil && zone.Survivors > 0:
+		return row.with(Create, max(wanted.Min-zone.Survivors, 0),
+			"it takes back the %d machines of an earlier pool of its name", zone.Survivors)
+	case live == nil && wanted.Zone == "":
+		return row.with(Create, wanted.Min, "the group has no pool yet")
+	case live == nil:
+		return row.with(Create, wanted.Min, "zone %s has no pool yet", wanted.Zone)
 	}
-}
-
-// classes lists what the files' groups and pools would make machines from.
-func (p *planner) classes() (refs []object.Ref) {
-	for _, file := range p.Files {
-		ref := object.RefOf(file)
-		if isPool(ref) {
-			refs = append(refs, readPool(p.after[ref]).Refs(ref)...)
-		}
-		if ref.GroupKind() != kinds.NodeGroup.GroupKind() || !p.Settings.Provisioning.Enabled {
-			continue
-		}
-		if group := nodegroup.Read(p.after[ref]); group.Valid() {
-			for _, wanted := range engine.Pools(group) {
-				refs = append(refs, wanted.Templates(p.Settings.MachineNamespace)...)
-			}
-		}
+	edit := poolEdit{row: row, before: *live, after: *live, causes: effect.Causes{}, paused: paused(p.after[live.Ref])}
+	edit.after.Strategy, edit.after.Manual, edit.wasPaused = fleet.RollingUpdate, false, edit.paused
+	for _, d := range zone.Differences {
+		edit.causes.Add(map[bool]effect.Effect{true: effect.Replaces, false: effect.InPlace}[d.Rolls], d.String())
 	}
-	slices.SortFunc(refs, object.Compare)
-	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool { return p.after[ref] != nil })
-}
-
-// groupsControlPlanes lists those that the files' groups must not be newer than.
-func (p *planner) groupsControlPlanes() (refs []object.Ref) {
-	for _, file := range p.Files {
-		if ref := object.RefOf(file); ref.GroupKind() == kinds.NodeGroup.GroupKind() {
-			name := nodegroup.Read(p.after[ref]).Spec.Cloud.CAPI.Cluster
-			if cluster := p.after[object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name,
-				Namespace: p.Settings.MachineNamespace, Name: name}]; cluster != nil {
-				refs = append(refs, capi.ReadCluster(cluster).ControlPlaneRef)
-			}
-		}
+	edit.from = ptr.Deref(live.SpecReplicas, 0)
+	edit.to, edit.note = ptr.Deref(zone.Replicas, edit.from),
+		fmt.Sprintf(", to be within %d..%d", wanted.Min, wanted.Max)
+	// A pool that is only imagined may have anything from its minimum to its maximum.
+	if most := live.Provisioned.Max; p.imagined[live.Ref] && most > wanted.Max {
+		edit.from, edit.to, edit.note = most, wanted.Max, ", if it is at its old maximum"
+	} else if p.imagined[live.Ref] {
+		edit.most = most
 	}
-	slices.SortFunc(refs, object.Compare)
-	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool {
-		return ref.Name == "" || p.after[ref] != nil
-	})
-}
-
-func (p *planner) missingClasses() (warnings []string) {
-	for _, ref := range p.classes() {
-		if p.Live && p.Unread[ref] == nil {
-			warnings = append(warnings, fmt.Sprintf("%s %s is neither in the cluster nor in the files, "+
-				"so no machine can be made from it", ref.Kind, ref.Path()))
-		}
-	}
-	return warnings
-}
-
-// machinesOf counts those on their way too.
-func machinesOf(pool fleet.Pool) int64 {
-	return max(ptr.Deref(pool.Replicas.Current, 0), ptr.Deref(pool.Replicas.Desired, 0))
+	p.countOutdated(&edit, outdatedFor(wanted.Template))
+	return edit.judge()
 }

@@ -1,73 +1,20 @@
-// Package plan says what applying some files would do to machines. Where it cannot
-// know, it says so: it never takes that for "no change". It is pure.
+// Package plan says what applying some files would do to machines. It works from closed lists: a change for
+// which it has no rule is unknown, and never passes for "no change". It is pure.
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/openapi"
-	"github.com/nodemanager/node-manager/internal/core/overlay"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
-
-// Action is the gravest thing that happens to a pool.
-type Action string
-
-// The actions.
-const (
-	Create  Action = "create"
-	Update  Action = "update"
-	Scale   Action = "scale"
-	Roll    Action = "roll"
-	Orphan  Action = "orphan"
-	Delete  Action = "delete"
-	Unknown Action = "unknown"
-)
-
-// Actions lists them all.
-var Actions = []Action{Create, Update, Scale, Roll, Orphan, Delete, Unknown}
-
-// Change is what happens to one pool or control plane.
-type Change struct {
-	Action    Action `json:"action"`
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Cluster   string `json:"cluster"`
-	NodeGroup string `json:"nodeGroup"`
-	// Machines are those that are made, added or removed, replaced, left, deleted or at stake.
-	Machines int64  `json:"machines"`
-	Why      string `json:"why"`
-	// Shrinks is set for a Scale that removes machines.
-	Shrinks bool `json:"-"`
-}
-
-func (c Change) with(action Action, machines int64, format string, args ...any) []Change {
-	c.Action, c.Machines, c.Why = action, machines, fmt.Sprintf(format, args...)
-	return []Change{c}
-}
-
-func (c Change) scale(from, to int64, note string) []Change {
-	c.Shrinks = to < from
-	return c.with(Scale, max(from-to, to-from), "from %d to %d%s", from, to, note)
-}
-
-func (c Change) roll(machines int64, why string, paused bool) []Change {
-	if paused {
-		why += "; it begins when the pause ends"
-	}
-	return c.with(Roll, machines, "%s", why)
-}
 
 // Input is a state, and the files that are to be applied to it.
 type Input struct {
@@ -84,103 +31,49 @@ type Input struct {
 	Settings derive.Settings
 }
 
-type objects map[object.Ref]*unstructured.Unstructured
-
-// planner has each object as it is, and as it would be.
-type planner struct {
-	Input
-	before, after objects
-	// changed has the files' objects that are new, or that differ.
-	changed  map[object.Ref]bool
-	crds     openapi.Catalog
-	current  derive.Outcome
-	warnings []string
-}
-
-func newPlanner(input Input) *planner {
-	p := &planner{
-		Input: input, before: objects{}, after: objects{}, changed: map[object.Ref]bool{},
-		crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
-	}
-	for _, obj := range input.Objects {
-		p.before[object.RefOf(obj)], p.after[object.RefOf(obj)] = obj, obj
-	}
-	for _, file := range input.Files {
-		ref := object.RefOf(file)
-		if p.after[ref], p.changed[ref] = p.applied(p.before[ref], file), true; p.before[ref] != nil {
-			p.changed[ref] = len(p.differences(ref)) > 0
-		}
-	}
-	return p
-}
-
-func (p *planner) inFiles(ref object.Ref) bool {
-	_, given := p.changed[ref]
-	return given
-}
-
-// applied is what live, which may be nil, becomes when the file is applied to it.
-func (p *planner) applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
-	switch {
-	case live == nil:
-		return withDefaults(file, p.crds)
-	case isFragment(file):
-		return overlay.Patch(live, file)
-	default:
-		return overlay.Apply(live, withDefaults(file, p.crds))
-	}
-}
-
-// isFragment reports whether a file could not be applied alone, as a kustomization's patch cannot.
-// It says nothing of the fields that it lacks.
-func isFragment(file *unstructured.Unstructured) bool {
-	spec, _ := file.Object["spec"].(map[string]any)
-	topology, hasTopology := spec["topology"].(map[string]any)
-	switch ref := object.RefOf(file); {
-	case isPool(ref):
-		return readPool(file).Class.Name == ""
-	case ref.GroupKind() == kinds.NodeGroup.GroupKind():
-		return spec["nodeType"] == nil
-	case ref.GroupKind() == kinds.Cluster.GroupKind():
-		return hasTopology && (topology["version"] == nil || topology["class"] == nil && topology["classRef"] == nil) ||
-			len(spec) == 0
-	default:
-		return false
-	}
-}
-
-func (p *planner) differences(ref object.Ref) []overlay.Difference {
-	authored := func(obj *unstructured.Unstructured) any { return overlay.Authored(withDefaults(obj, p.crds)) }
-	return slices.DeleteFunc(overlay.Diff(authored(p.before[ref]), authored(p.after[ref])),
-		func(d overlay.Difference) bool {
-			// Cluster API's webhooks add the v, and these labels.
-			return strings.HasSuffix(d.Path, ".version") && d.From == fmt.Sprint("v", d.To) ||
-				d.To == nil && (strings.HasSuffix(d.Path, "."+kinds.CAPI+"/cluster-name") ||
-					strings.HasSuffix(d.Path, "."+kinds.CAPI+"/deployment-name"))
-		})
-}
-
-func withDefaults(obj *unstructured.Unstructured, crds openapi.Catalog) *unstructured.Unstructured {
-	if schema := crds.Of(obj.GroupVersionKind()); schema != nil {
-		return schema.Stored(obj)
-	}
-	return obj
-}
-
 // Make returns the changes, sorted, and what the user should know beside them.
 func Make(input Input) (changes []Change, warnings []string) {
 	p := newPlanner(input)
-	p.current = derive.From(input.Facts, input.Settings)
-	changes = slices.Concat(p.unread(), p.pruned(), p.groups(), p.pools(), p.controlPlanes(), p.topologies())
-	slices.SortStableFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Cluster, b.Cluster),
-			cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), gravity(b)-gravity(a))
-	})
-	// A pool may be reached twice: by its group, say, and by its template.
-	changes = slices.CompactFunc(changes, func(a, b Change) bool {
-		return a.Kind == b.Kind && a.Namespace == b.Namespace && a.Name == b.Name && a.Cluster == b.Cluster
-	})
-	return append([]Change{}, changes...), slices.Concat(p.warnings, p.missingClasses(), p.unseen())
+	warnings = p.unseen()
+	// The order matters: a refused edit does not happen, and a group decides what its pools will refer to.
+	changes = slices.Concat(p.unread(), p.refusals())
+	p.imagine()
+	p.findPruned()
+	groups, ofGroups := p.groups()
+	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), p.pools(),
+		p.controlPlanes(), p.clusters(), p.topologies(), p.others())
+	return merged(changes), slices.Concat(ofGroups, p.missingClasses(), warnings)
+}
+
+// Needs returns the objects that a plan of this input rests on, and that it does not have. One with no
+// version may be read in any.
+func Needs(input Input) (needed []object.VersionedRef) {
+	p, asked := newPlanner(input), map[object.Ref]bool{}
+	need := func(ref object.VersionedRef) {
+		if ref.Name != "" && p.before[ref.Ref] == nil && !asked[ref.Ref] {
+			needed, asked[ref.Ref] = append(needed, ref), true
+		}
+	}
+	for _, states := range p.touchedTopologies() {
+		for _, w := range states {
+			for _, part := range w.parts() {
+				need(w.templateRef(part))
+			}
+		}
+	}
+	for ref, obj := range p.after {
+		if isCluster(ref) {
+			need(capi.ReadCluster(obj).ControlPlaneRef.In(""))
+		}
+		// Other Secrets are not read, since no edit to one replaces a machine.
+		if secret := dataSecretOf(obj); ref.Kind == fleet.MachinePool && p.inFiles(secret) {
+			need(secret.In("v1"))
+		}
+	}
+	for _, ref := range slices.Concat(p.classes(), p.groupsNeed()) {
+		need(ref.In(""))
+	}
+	return needed
 }
 
 // unseen tells what a plan between two sets of files does not cover.
@@ -191,15 +84,14 @@ func (p *planner) unseen() (warnings []string) {
 	var absent []string
 	var used bool
 	for ref := range p.after {
-		hasMachines := isPool(ref) || ref.GroupKind() == kinds.Cluster.GroupKind() ||
-			ref.GroupKind() == kinds.NodeGroup.GroupKind()
+		hasMachines := isPool(ref) || isCluster(ref) || isGroup(ref)
 		if used = used || hasMachines || capi.IsControlPlane(ref); hasMachines && !p.inFiles(ref) && !p.Prune {
 			absent = append(absent, ref.Kind+" "+ref.Path())
 		}
 	}
 	if slices.Sort(absent); len(absent) > 0 {
-		warnings = append(warnings,
-			"only --against has "+text.Some(absent)+"; the plan takes that to stay; if it will be deleted, add --prune")
+		warnings = append(warnings, "only --against has "+text.Some(absent)+
+			"; the plan takes that to stay; if it will be deleted, add --prune")
 	}
 	if !used {
 		warnings = append(warnings,
@@ -208,34 +100,31 @@ func (p *planner) unseen() (warnings []string) {
 	return warnings
 }
 
-func gravity(c Change) int { return slices.Index(Actions, c.Action) }
-
-func about(ref object.Ref) Change {
-	return Change{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
-}
-
-// unread has a change for each of the files' objects whose present state is not known.
+// unread has a change for each of the files' objects whose present state, or whose users, are not known.
 func (p *planner) unread() (changes []Change) {
-	for _, file := range p.Files {
-		if ref := object.RefOf(file); p.Unread[ref] != nil {
-			changes = append(changes, about(ref).with(Unknown, 0, "%v", p.Unread[ref])...)
+	blind := p.Facts.Require(append(facts.Pools, kinds.Cluster, kinds.ClusterClass, kinds.NodeGroup)...)
+	for ref, changed := range p.changed {
+		standsAlone := isPool(ref) || isGroup(ref) || !BearsOnMachines(ref)
+		if err := p.Unread[ref]; err != nil {
+			changes = append(changes, about(ref).with(Unknown, 0, "%v", err)...)
+		} else if changed && blind != nil && !standsAlone && p.bearsOnUnread(ref) {
+			changes = append(changes, about(ref).with(Unknown, 0, "%v", blind)...)
 		}
 	}
 	return changes
 }
 
-func some[T fmt.Stringer](items []T) string {
-	written := make([]string, len(items))
-	for i, item := range items {
-		written[i] = item.String()
+// bearsOnUnread reports whether a kind cannot be read whose objects may use this one.
+func (p *planner) bearsOnUnread(ref object.Ref) bool {
+	users := []kinds.Kind{kinds.CAPIMachineDeployment, kinds.CAPIMachinePool, kinds.Cluster, kinds.ClusterClass}
+	switch {
+	case ref.Group == kinds.MCM:
+		users = []kinds.Kind{kinds.MCMMachineDeployment}
+	case ref.Group == kinds.Deckhouse:
+		users = []kinds.Kind{kinds.NodeGroup}
 	}
-	return text.Some(written)
-}
-
-// open says why the differences may be none, or is empty.
-func open(differences []overlay.Difference) string {
-	if i := slices.IndexFunc(differences, overlay.Difference.Open); i >= 0 {
-		return differences[i].Path + " has a ${VARIABLE}, whose value is not known; substitute it first"
+	if p.Settings.Provisioning.Enabled {
+		users = append(users, kinds.NodeGroup)
 	}
-	return ""
+	return p.Facts.Require(users...) != nil
 }

@@ -16,18 +16,25 @@ import (
 	"github.com/nodemanager/node-manager/test/fixture"
 )
 
-// expectPlan compares two sets of files. want gives each change as its action, its name less any hash, and
-// its machines. The deletion policy may also be "off".
-func expectPlan(t *testing.T, before, after, policy, want string) {
-	t.Helper()
+// input compares two sets of files. The deletion policy may also be "off".
+func input(before, after, policy string) plan.Input {
 	settings := derive.Settings{
 		MachineNamespace: fixture.Namespace,
 		Provisioning:     provision.Settings{Enabled: policy != "off", DeletionPolicy: cmp.Or(policy, "Orphan")},
 	}
 	objects := fixture.ParseAll(before)
-	changes, _ := plan.Make(plan.Input{
-		Facts: facts.Of(objects, settings.Feeds()), Objects: objects, Files: fixture.ParseAll(after), Settings: settings,
-	})
+	return plan.Input{Facts: facts.Of(objects, settings.Feeds()), Objects: objects, Files: fixture.ParseAll(after), Settings: settings}
+}
+
+func expectPlan(t *testing.T, before, after, policy, want string) {
+	t.Helper()
+	expectChanges(t, input(before, after, policy), want)
+}
+
+// expectChanges wants each change as its action, its name less any hash, and its machines.
+func expectChanges(t *testing.T, in plan.Input, want string) []plan.Change {
+	t.Helper()
+	changes, _ := plan.Make(in)
 	var brief []string
 	for _, change := range changes {
 		name := strings.TrimSuffix(change.Name, "-xxxxx")
@@ -36,8 +43,26 @@ func expectPlan(t *testing.T, before, after, policy, want string) {
 		}
 		brief = append(brief, fmt.Sprint(change.Action, " ", name, " ", change.Machines))
 	}
-	NewWithT(t).Expect(strings.Join(brief, ", ")).To(Equal(want), "%s%+v", after, changes)
+	if got := strings.Join(brief, ", "); got != want {
+		t.Errorf("got %q, want %q: %+v", got, want, changes)
+	}
+	return changes
 }
+
+func machine(pool, patch string) string {
+	return fixture.With(pool, "spec: {template: {spec: {"+patch+"}}}")
+}
+
+// These are a pool of each engine, with three machines that are up to date, and the template of the first.
+var (
+	capiPool = machine(fixture.CAPIPool("p", 3, 3), "clusterName: main, version: v1.34.1, bootstrap: {dataSecretName: join}, "+
+		"infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: CloudMachineTemplate, name: small}")
+	mcmPool = fixture.With(machine(fixture.MCMPool("p", 3, 3), "class: {kind: MachineClass, name: small}"),
+		"spec: {strategy: {type: RollingUpdate}, selector: {matchLabels: {pool: p}}, template: {metadata: {labels: {pool: p}}}}")
+	template = fixture.Object("infrastructure.cluster.x-k8s.io/v1", "CloudMachineTemplate", fixture.Namespace, "small", "spec: {size: 1}")
+)
+
+func spec(document, patch string) string { return fixture.With(document, "spec: {"+patch+"}") }
 
 func TestPlanOfGroups(t *testing.T) {
 	mcm, capi := fixture.MCMGroup("web"), fixture.CAPIGroup("web")
@@ -62,13 +87,9 @@ func TestPlanOfGroups(t *testing.T) {
 }
 
 func TestPlanOfPools(t *testing.T) {
-	machine := func(pool, patch string) string { return fixture.With(pool, "spec: {template: {spec: {"+patch+"}}}") }
-	capi := machine(fixture.CAPIPool("p", 3, 3), "version: v1.34.1, infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: CloudMachineTemplate, name: small}")
-	mcm := machine(fixture.MCMPool("p", 3, 3), "class: {kind: MachineClass, name: small}")
-	older := machine(fixture.With(capi, "apiVersion: "+fixture.V1beta1), "infrastructureRef: {apiGroup: null, apiVersion: infrastructure.cluster.x-k8s.io/v1}")
+	capi, mcm := capiPool, mcmPool
+	older := machine(fixture.With(capi, "{apiVersion: "+fixture.V1beta1+", status: {updatedReplicas: 3}}"), "infrastructureRef: {apiGroup: null, apiVersion: infrastructure.cluster.x-k8s.io/v1}")
 	labelled, upgraded := "spec: {template: {metadata: {labels: {a: b}}}}", machine(capi, "version: v1.35.0")
-	template := fixture.Object("infrastructure.cluster.x-k8s.io/v1", "CloudMachineTemplate", fixture.Namespace, "small", "spec: {size: 1}")
-	plane := fixture.Object("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", "a", "cp", "spec: {replicas: 3, version: v1.34.1}")
 	for _, test := range []struct{ before, after, want string }{
 		{capi, upgraded, "roll p 3"},
 		{capi, machine(capi, "version: null"), "roll p 3"},
@@ -81,16 +102,19 @@ func TestPlanOfPools(t *testing.T) {
 		{mcm, fixture.With(mcm, "spec: {replicas: null}"), "scale p 3"},
 		{capi, fixture.With(capi, "spec: {replicas: null}"), "scale p 2"},
 		{capi, fixture.With(upgraded, "spec: {rollout: {strategy: {type: OnDelete}}}"), "update p 0"},
-		{fixture.With(upgraded, "spec: {paused: true}"), upgraded, "unknown p 3"},
-		{capi, fixture.With(capi, "spec: {selector: {matchLabels: {a: b}}}"), "unknown p 3"},
-		{capi, fixture.With(capi, "spec: {replicas: many}"), "unknown p 3"},
+		{fixture.With(upgraded, "spec: {paused: true}"), upgraded, "update p 0"},
+		{fixture.With(upgraded, "{spec: {paused: true}, status: null}"), upgraded, "unknown p 3"},
+		{capi, fixture.With(capi, "spec: {selector: {matchLabels: {a: b}}}"), "refused p 0"},
+		{capi, fixture.With(capi, "spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}}}"), "unknown p 3"},
+		{capi, fixture.With(capi, "spec: {replicas: many}"), "refused p 0"},
+		{capi, spec(capi, "novelty: 5"), "unknown p 3"},
+		{mcm, spec(mcm, "novelty: 5"), "unknown p 3"},
+		{capi, spec(capi, "clusterName: other"), "refused p 0"},
+		{mcm, machine(mcm, "nodeConditions: Ready"), "unknown p 3"},
+		{mcm, machine(mcm, "nodeConditions: DiskPressure"), "update p 0"},
 		{capi, fixture.Object(fixture.V1beta2, "MachineDeployment", fixture.Namespace, "p", "spec: {replicas: 5}"), "scale p 2"},
 		{capi + template, fixture.With(template, "spec: {size: 2}"), "update p 0"},
 		{fixture.With(capi, "kind: MachinePool") + template, fixture.With(template, "spec: {size: 2}"), "unknown p 3"},
-		{plane, fixture.With(plane, "spec: {version: v1.35.0}"), "roll cp 3"},
-		{plane, fixture.With(plane, "spec: {kubeadmConfigSpec: {preKubeadmCommands: [a]}}"), "roll cp 3"},
-		{plane, fixture.With(plane, "spec: {replicas: 5}"), "scale cp 2"},
-		{plane, fixture.With(plane, "spec: {novelty: 5}"), "unknown cp 3"},
 	} {
 		expectPlan(t, test.before, test.after, "", test.want)
 	}
@@ -116,8 +140,8 @@ func TestPlanOfATopology(t *testing.T) {
 		{templates, edit(cluster, "kind: ssd", "kind: hdd"), "roll shop-web 1"},
 		{templates, edit(cluster, "value: [c]", "value: [d]"), "unknown shop-jobs 1"},
 		{templates, edit(cluster, "name: idle", "name: spare"), "delete shop-idle 1, create shop-spare 1"},
-		{templates, edit(cluster, "v1.33.4", "v1.34.1"), "roll shop-idle 1, roll shop-jobs 1, roll shop-web 1, roll shop 3"},
-		{templates, edit(edit(cluster, "v1.33.4", "v1.34.1"), "labels: {app: web}", `annotations: {topology.cluster.x-k8s.io/hold-upgrade-sequence: ""}`), "update shop-idle 0, roll shop-jobs 1, update shop-web 0, roll shop 3"},
+		{templates, edit(cluster, "v1.33.4", "v1.34.1"), "roll shop-idle 1, roll shop-jobs 1, roll shop-web 1, unknown shop 3"},
+		{templates, edit(edit(cluster, "v1.33.4", "v1.34.1"), "labels: {app: web}", `annotations: {topology.cluster.x-k8s.io/hold-upgrade-sequence: ""}`), "update shop-idle 0, roll shop-jobs 1, update shop-web 0, unknown shop 3"},
 		{templates, edit(class, "  patches:\n", "  patches:\n  - {name: ext, external: {generatePatchesExtension: g}}\n"), everyPool},
 		{templates, edit(class, "default: [a, b]", "default: [b, a]"), "unknown shop-web 1, unknown shop 3"},
 		{"", edit(cluster, "kind: ssd", "kind: hdd"), "unknown shop 0, " + everyPool},

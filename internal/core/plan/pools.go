@@ -2,29 +2,22 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
-	"github.com/nodemanager/node-manager/internal/core/text"
 )
-
-const ownedByTopology = "topology.cluster.x-k8s.io/owned"
-
-func isPool(ref object.Ref) bool {
-	return slices.ContainsFunc(append(facts.Pools, kinds.CAPIMachineSet), func(kind kinds.Kind) bool {
-		return kind.GroupKind() == ref.GroupKind()
-	})
-}
 
 // readPool also refuses a pool whose details cannot be read, since a change to those would go unseen.
 func readPool(obj *unstructured.Unstructured) fleet.Pool {
@@ -35,161 +28,156 @@ func readPool(obj *unstructured.Unstructured) fleet.Pool {
 	return pool
 }
 
-func rowOf(pool fleet.Pool) Change {
-	change := about(pool.Ref)
-	change.Cluster, change.NodeGroup = pool.Cluster, pool.GroupLabel
-	return change
+// rowFor names an object, with its Cluster and its group.
+func (p *planner) rowFor(ref object.Ref) Change {
+	row, obj := about(ref), cmp.Or(p.after[ref], p.before[ref])
+	switch {
+	case isCluster(ref):
+		row.Cluster = ref.Name
+	case isGroup(ref):
+		row.NodeGroup = ref.Name
+	case isPool(ref) && obj != nil:
+		row.Cluster = object.Text(obj, "spec", "clusterName")
+		row.NodeGroup = object.Text(obj, "metadata", "labels", fleet.GroupLabel)
+	default:
+		row.Cluster = p.clusterOf[ref].Name
+	}
+	return row
 }
 
-// pools plans those that are in the files, and those whose templates are.
+// machinesOf counts those on their way too.
+func machinesOf(pool fleet.Pool) int64 {
+	return max(ptr.Deref(pool.Replicas.Current, 0), ptr.Deref(pool.Replicas.Desired, 0))
+}
+
+// pools plans those that the files change, and those whose pending work the files may set going.
 func (p *planner) pools() (changes []Change) {
 	for ref, obj := range p.after {
-		switch {
-		case !isPool(ref) || p.Unread[ref] != nil:
+		if !isPool(ref) || p.Unread[ref] != nil || p.gone[ref] != "" || p.imagined[ref] {
+			continue
+		}
+		cluster, owner := clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName")), ownerOfSet(obj)
+		switch _, ofGroup := p.intended[ref]; {
 		case p.before[ref] == nil:
-			created := readPool(obj)
-			changes = append(changes, unreadable(rowOf(created), created.Record, 0)...)
-			changes = append(changes,
-				rowOf(created).with(Create, ptr.Deref(created.Replicas.Desired, 0), "it does not exist yet")...)
-		case p.changed[ref]:
+			changes = append(changes, p.createdPool(readPool(obj))...)
+		case p.changed[ref] && owner.Name != "":
+			changes = append(changes, p.rowFor(ref).with(Unknown, machinesOf(readPool(p.before[ref])),
+				"MachineDeployment %s makes it, and may undo the change or replace its machines", owner.Name)...)
+		case p.changed[ref] || owner.Name == "" && !ofGroup && (p.touched[ref] || p.clusterMoves(cluster)):
 			changes = append(changes, p.poolChange(readPool(p.before[ref]), readPool(obj))...)
-			fallthrough
-		default:
-			changes = append(changes, p.templateChange(readPool(obj))...)
 		}
 	}
 	return changes
 }
 
-func unreadable(row Change, record object.Record, machines int64) []Change {
-	if record.Readable() {
-		return nil
+// clusterMoves reports whether a Cluster's pause ends, or its control plane changes. Either may hold a rollout up.
+func (p *planner) clusterMoves(ref object.Ref) bool {
+	cluster := p.after[ref]
+	return cluster != nil && (pausesAll(p.before[ref]) && !pausesAll(cluster) ||
+		p.edited(capi.ReadCluster(cluster).ControlPlaneRef))
+}
+
+func (p *planner) createdPool(pool fleet.Pool) []Change {
+	row := p.rowFor(pool.Ref)
+	if !pool.Readable() {
+		return row.with(Unknown, 0, "%s cannot be read: %s", pool.Kind, pool.Problem)
 	}
-	return row.with(Unknown, machines, "%s cannot be read: %s", record.Kind, record.Problem)
+	changes := row.with(Create, *pool.Replicas.Desired, "it does not exist yet")
+	// A pool takes over the MachineSets that its selector finds and that have no owner.
+	if adopted := p.orphanedSets(pool.Ref); adopted > 0 {
+		changes = append(changes, row.with(Unknown, adopted,
+			"it takes over MachineSets that have no pool, and may replace or delete their machines")...)
+	}
+	return changes
 }
 
 func (p *planner) poolChange(before, after fleet.Pool) []Change {
-	row, machines, differences := rowOf(after), machinesOf(before), p.differences(after.Ref)
-	if changes := append(unreadable(row, before.Record, machines),
-		unreadable(row, after.Record, machines)...); changes != nil {
-		return changes
+	row, differences := p.rowFor(after.Ref), p.differences(after.Ref)
+	if why := p.doubtAbout(before, after, differences); why != "" {
+		return row.with(Unknown, machinesOf(before), "%s", why)
 	}
-	if why := cmp.Or(open(differences), p.doubtAbout(before, after, differences)); why != "" {
-		return row.with(Unknown, machines, "%s", why)
+	rules, old, next := engine.Of(after.Group), p.before[after.Ref], p.after[after.Ref]
+	cluster := clusterIn(after.Namespace, after.Cluster)
+	edit := poolEdit{row: row, before: before, after: after, causes: rules.Fields.Sort(differences)}
+	edit.wasPaused, edit.paused = paused(old) || pausesAll(p.before[cluster]), paused(next) ||
+		pausesAll(p.after[cluster])
+	for _, change := range rules.Replacing(before.Template, after.Template) {
+		edit.addTemplateChange(change, change.String())
 	}
-	causes := p.rollCauses(before, after, differences)
-	from, to := *before.Replicas.Desired, *after.Replicas.Desired
-	var note string
-	if after.SpecReplicas == nil {
-		if to = from; before.SpecReplicas != nil {
-			to, note = engine.Of(after.Group).DefaultReplicas(from, after.Replicas.Bounds),
-				", since spec.replicas was applied before and is now left out"
+	template := next
+	if set, asked := mcm.RollbackTo(next, p.sets[after.Ref]); asked && (set != nil || len(p.sets[after.Ref]) == 0) {
+		edit.causes.Add(effect.Replaces, "spec.rollbackTo has MCM restore an earlier template")
+		template = cmp.Or(set, template)
+	}
+	edit.restart(capi.RestartOf(old), capi.RestartOf(next), "spec.rollout.after")
+	edit.causes.Add(effect.Unknown, flagsHealthy(mcmChecks(old), mcmChecks(next))...)
+	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool { return replaces(set, template) })
+
+	_, external := next.GetAnnotations()[capi.ManagedByAnnotation]
+	if edit.count(p.Live); external && after.Kind == fleet.MachinePool &&
+		next.GetAnnotations()[capi.ManagedByAnnotation] != "false" {
+		if edit.from != edit.to {
+			edit.causes.Add(effect.InPlace,
+				"spec.replicas changes, and the autoscaler that owns the count sets it again")
 		}
+		edit.to = edit.from
 	}
-	// A file that leaves replicas out does not say that there are none.
-	empty := to == 0 && (p.Live || after.SpecReplicas != nil || note != "") ||
-		machines == 0 && (p.Live || before.SpecReplicas != nil)
-	switch why := text.Some(causes); {
-	case len(causes) == 0 || empty:
-	case after.Kind == fleet.MachinePool && before.Version == after.Version:
-		return row.with(Unknown, machines, "%s, and a MachinePool's provider decides what that replaces", why)
-	case after.Strategy == "InPlaceUpdate":
-		return row.with(Unknown, machines, "%s, and its strategy updates machines in place", why)
-	case after.Kind == fleet.BareMachineSet || after.Strategy == "OnDelete":
-		if from == to {
-			return row.with(Update, 0, "%s, which only new machines get", why)
-		}
-	default:
-		return row.roll(machines, why, after.RolloutPaused || after.ReconciliationPaused ||
-			p.clusterPaused(after.Namespace, after.Cluster))
+	changes := edit.judge()
+	if len(changes) == 0 && len(differences) > 0 {
+		return row.with(Update, 0, "%s", some(differences))
 	}
-	if from != to {
-		return row.scale(from, to, note)
-	}
-	return row.with(Update, 0, "%s", some(differences))
+	return changes
 }
 
 func (p *planner) doubtAbout(before, after fleet.Pool, differences []overlay.Difference) string {
-	_, ofTopology := p.before[before.Ref].GetLabels()[ownedByTopology]
-	_, staysPaused := p.after[after.Ref].GetAnnotations()["cluster.x-k8s.io/paused"]
-	_, wasPaused := p.before[before.Ref].GetAnnotations()["cluster.x-k8s.io/paused"]
-	switch {
+	_, ofTopology := p.before[before.Ref].GetLabels()[capi.OwnedLabel]
+	switch problem := cmp.Or(before.Problem, after.Problem); {
+	case problem != "":
+		return after.Kind + " cannot be read: " + problem
+	case len(differences) == 0:
+		return ""
 	case before.Provisioned != nil:
 		return "NodeGroup " + before.Provisioned.Group + " makes it, and would undo the change; change the group"
 	case ofTopology:
 		return "its Cluster's topology makes it, and would undo the change; change the Cluster or its class"
-	case before.RolloutPaused && !after.RolloutPaused || wasPaused && !staysPaused:
-		return "its pause ends, which carries out whatever has changed meanwhile"
-	case before.Cluster != after.Cluster:
-		return "spec.clusterName changes, which Cluster API refuses"
-	case slices.ContainsFunc(differences, func(d overlay.Difference) bool { return d.Within("spec.selector") }):
-		return "spec.selector changes, and the machines that it no longer selects may be left with no pool"
+	case open(differences) != "":
+		return open(differences)
+	case after.Group == kinds.MCM && after.Class.Name == "" && before.Class.Name != "":
+		return "it names no class, so MCM ignores it"
 	default:
-		return ""
+		return p.selectionDoubt(after.Ref, differences)
 	}
 }
 
-// rollCauses names the changes that the pool's engine replaces machines for.
-func (p *planner) rollCauses(before, after fleet.Pool, differences []overlay.Difference) (causes []string) {
-	rules := engine.Of(after.Group)
-	for _, change := range rules.Replacing(before.Template, after.Template) {
-		causes = append(causes, change.String())
-	}
-	for _, d := range differences {
-		if rules.AlsoReplacing(d) {
-			causes = append(causes, d.String())
+// classes lists what the files' pools would make machines from, and the state does not have.
+func (p *planner) classes() (refs []object.Ref) {
+	for ref := range p.changed {
+		switch obj := p.after[ref]; {
+		case obj == nil:
+		case isPool(ref):
+			refs = append(refs, readPool(obj).Refs(ref)...)
+		case isGroup(ref) && p.Settings.Provisioning.Enabled:
+			if group := nodegroup.Read(obj); group.Valid() {
+				for _, wanted := range engine.Pools(group) {
+					refs = append(refs, wanted.Templates(p.Settings.MachineNamespace)...)
+				}
+			}
 		}
 	}
-	from, to := restartOf(p.before[before.Ref]), restartOf(p.after[after.Ref])
-	return append(causes, p.restartCause(before.Ref, "spec.rollout.after", from, to)...)
+	slices.SortFunc(refs, object.Compare)
+	return slices.DeleteFunc(slices.Compact(refs), func(ref object.Ref) bool { return p.after[ref] != nil })
 }
 
-// restartOf is the time after which Cluster API is asked to replace the pool's machines.
-func restartOf(obj *unstructured.Unstructured) string {
-	return cmp.Or(object.Text(obj, "spec", "rollout", "after"), object.Text(obj, "spec", "rolloutAfter"))
-}
-
-// restartCause knows that a time replaces nothing if the pool's newest set was made after it.
-func (p *planner) restartCause(pool object.Ref, field, from, to string) []string {
-	if from == to {
+func (p *planner) missingClasses() (warnings []string) {
+	if !p.Live {
 		return nil
 	}
-	var newest time.Time
-	for _, set := range facts.All[fleet.MachineSet](p.Facts) {
-		if set.Group == pool.Group && set.Namespace == pool.Namespace && set.Owner == pool.Name &&
-			set.Created.After(newest) {
-			newest = set.Created
+	for _, ref := range p.classes() {
+		if p.Unread[ref] == nil {
+			warnings = append(warnings, fmt.Sprintf(
+				"%s %s is neither in the cluster nor in the files, so no machine can be made from it", ref.Kind,
+				ref.Path()))
 		}
 	}
-	if at := object.Time(to); at.Equal(object.Time(from)) || !at.After(newest) {
-		return nil
-	}
-	return []string{field + " asks for new machines at " + to}
-}
-
-func (p *planner) clusterPaused(namespace, name string) bool {
-	cluster := p.after[object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: namespace, Name: name}]
-	return cluster != nil && capi.ReadCluster(cluster).PausesPools
-}
-
-// templateChange is about a template that is edited under its name. No controller replaces a machine for that.
-func (p *planner) templateChange(user fleet.Pool) []Change {
-	for _, ref := range user.Refs(user.Ref) {
-		if !p.changed[ref] || p.before[ref] == nil {
-			continue
-		}
-		content := slices.DeleteFunc(p.differences(ref), func(d overlay.Difference) bool {
-			return d.Within("metadata")
-		})
-		switch {
-		case len(content) == 0:
-		case user.Kind == fleet.MachinePool:
-			return rowOf(user).with(Unknown, machinesOf(user), "in %s %s, %s, "+
-				"and a MachinePool's provider decides what that replaces", ref.Kind, ref.Name, some(content))
-		default:
-			return rowOf(user).with(Update, 0, "in %s %s, %s, which only new machines get", ref.Kind, ref.Name,
-				some(content))
-		}
-	}
-	return nil
+	return warnings
 }

@@ -1,10 +1,11 @@
 package plan
 
 import (
-	"time"
+	"cmp"
+	"fmt"
+	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -15,62 +16,102 @@ import (
 
 const notInFiles = "it is no longer in the files"
 
-func (p *planner) isPruned(ref object.Ref) bool {
-	return p.Prune && p.before[ref] != nil && !p.inFiles(ref)
-}
-
-// prunedGroups returns them as the operator would see them, so that its own rules decide on their pools.
-func (p *planner) prunedGroups() (groups []*unstructured.Unstructured) {
+// findPruned fills in gone: with what the files no longer have, and with what the API server or a controller
+// deletes along with that.
+func (p *planner) findPruned() {
+	if !p.Prune {
+		return
+	}
+	definitions := map[schema.GroupKind]bool{}
 	for ref, obj := range p.before {
-		if ref.GroupKind() == kinds.NodeGroup.GroupKind() && p.isPruned(ref) {
-			deleting := obj.DeepCopy()
-			deleting.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)})
-			groups = append(groups, deleting)
+		// Nobody applies what a controller has made, although a dump has it.
+		if p.inFiles(ref) || p.imagined[ref] || ownerOfSet(obj).Name != "" {
+			continue
+		}
+		if p.gone[ref] = notInFiles; ref.GroupKind() == kinds.Definition.GroupKind() {
+			crd, _ := kinds.ReadCRD(obj)
+			definitions[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = true
 		}
 	}
-	return groups
+	for ref := range p.after {
+		switch {
+		case p.gone[object.Ref{Kind: "Namespace", Name: ref.Namespace}] != "":
+			p.gone[ref] = cmp.Or(p.gone[ref], "its Namespace is no longer in the files")
+		// The operator takes the deletion of their CRD for no consent to delete the groups' pools.
+		case definitions[ref.GroupKind()] && !isGroup(ref):
+			p.gone[ref] = cmp.Or(p.gone[ref], "the CRD of its kind is no longer in the files")
+		}
+	}
+	for cluster, pools := range p.members {
+		for _, pool := range pools {
+			if p.gone[cluster] != "" {
+				p.gone[pool] = cmp.Or(p.gone[pool], "its Cluster is deleted")
+			}
+		}
+	}
+	for plane, cluster := range p.clusterOf {
+		if rules, _ := capi.PlaneRulesOf(plane.Kind); p.gone[cluster] != "" && p.before[plane] != nil {
+			p.gone[plane] = cmp.Or(p.gone[plane], "its Cluster is deleted")
+		} else if rules.TakesPools && p.gone[plane] != "" {
+			for _, pool := range p.members[cluster] {
+				p.gone[pool] = cmp.Or(p.gone[pool],
+					"its managed control plane is deleted, and takes the cloud's cluster with it")
+			}
+		}
+	}
 }
 
-// pruned plans the pools, control planes and Clusters that the files no longer have.
+// pruned plans the objects that are deleted themselves.
 func (p *planner) pruned() (changes []Change) {
-	for ref, obj := range p.before {
-		switch {
-		case isPool(ref):
-			changes = append(changes, p.prunedPool(readPool(obj))...)
-		case !p.isPruned(ref):
-		case capi.IsControlPlane(ref):
-			replicas, _, _ := unstructured.NestedInt64(obj.Object, "spec", "replicas")
-			changes = append(changes, about(ref).with(Delete, replicas, notInFiles)...)
-		case ref.GroupKind() == kinds.Cluster.GroupKind():
-			changes = append(changes, p.prunedCluster(ref)...)
+	for ref, why := range p.gone {
+		switch row := p.rowFor(ref); {
+		case p.before[ref] == nil:
+		case isPool(ref) && ownerOfSet(p.before[ref]).Name == "", capi.IsControlPlane(ref):
+			changes = append(changes, row.with(Delete, p.machinesIn(ref), "%s", why)...)
+		case isCluster(ref):
+			changes = append(changes, p.prunedCluster(row, ref, why)...)
+		case ref == object.Ref{Kind: "Namespace", Name: p.Settings.MachineNamespace}:
+			changes = append(changes, row.with(Delete, 0, "%s, and takes every machine in it with it", why)...)
+		case ref.GroupKind() == kinds.Definition.GroupKind() && p.definesMachines(ref):
+			changes = append(changes, row.with(Unknown, 0, "%s, and takes every object of its kind with it", why)...)
+		case ref.Kind == kinds.CAPIMachine.Name && BearsOnMachines(ref):
+			changes = append(changes, row.with(Delete, 1, "%s", why)...)
+		case !p.hasRule(ref) && ref.Kind != "MachineHealthCheck" && why == notInFiles:
+			changes = append(changes, row.with(Unknown, 0, "%s, and nothing shows what uses it", why)...)
 		}
 	}
 	return changes
 }
 
-func (p *planner) prunedPool(gone fleet.Pool) []Change {
-	switch cluster := (object.Ref{Group: gone.Group, Kind: kinds.Cluster.Name, Namespace: gone.Namespace,
-		Name: gone.Cluster}); {
-	case p.isPruned(gone.Ref):
-		return rowOf(gone).with(Delete, machinesOf(gone), notInFiles)
-	case p.isPruned(cluster):
-		return rowOf(gone).with(Delete, machinesOf(gone), "its Cluster is no longer in the files")
-	default:
-		return nil
-	}
+func (p *planner) definesMachines(definition object.Ref) bool {
+	crd, _ := kinds.ReadCRD(p.before[definition])
+	return BearsOnMachines(object.Ref{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind})
 }
 
-func (p *planner) prunedCluster(ref object.Ref) []Change {
-	row, w := about(ref), p.topologyState(p.before, ref)
-	row.Cluster = ref.Name
+func (p *planner) prunedCluster(row Change, ref object.Ref, why string) (changes []Change) {
+	w := p.topologyState(p.before, ref)
 	if w.doubt != "" || !w.hasTopology() {
-		return row.with(Delete, 0,
-			notInFiles+", and takes all its machines with it, also those that are not counted here")
+		return row.with(Delete, 0, "%s, and takes all its machines with it, also those that are not counted here", why)
 	}
-	var changes []Change
 	for _, role := range topology.Roles(w.class, w.cluster) {
 		gone := p.locate(w, role)
-		changes = append(changes, gone.row.with(Delete, gone.machines, "its Cluster is no longer in the files")...)
+		changes = append(changes, gone.row.with(Delete, gone.machines, "its Cluster is deleted")...)
 	}
 	return changes
+}
+
+// prunedReferent plans the deletion of an object that a pool, a control plane or a Cluster still refers to.
+func (p *planner) prunedReferent(user, ref object.Ref) []Change {
+	row, machines := p.rowFor(user), p.machinesIn(user)
+	lost := fmt.Sprintf("it refers to %s %s, which is deleted", ref.Kind, ref.Name)
+	switch {
+	case user.Kind == fleet.MachinePool && strings.HasPrefix(ref.Group, "infrastructure.") && !isTemplate(ref):
+		return row.with(Delete, machines, "%s, and takes the cloud's machines with it", lost)
+	case isClass(ref):
+		return row.with(Refused, 0, "it uses ClusterClass %s, whose deletion Cluster API refuses", ref.Name)
+	case isTemplate(ref):
+		return row.with(Unknown, machines, "%s; no machine can then be made, also not for one that fails", lost)
+	default:
+		return row.with(Unknown, machines, "%s, and plan cannot tell what that does to machines", lost)
+	}
 }

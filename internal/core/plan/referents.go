@@ -1,82 +1,146 @@
 package plan
 
 import (
-	"cmp"
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 
-	"k8s.io/utils/ptr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/provision"
-	"github.com/nodemanager/node-manager/internal/core/readers"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
+	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
-// decide asks the operator's rules, and answers what they need to read from the plan's own objects.
-func (p *planner) decide(known facts.Facts, read func(object.Ref) fleet.Referent) provision.Plan {
-	return derive.Reading(known, p.Settings, func(needs []object.Ref) (referents []fleet.Referent) {
-		for _, ref := range needs {
-			referents = append(referents, read(ref))
+// referents plans the edit or the pruning of each object that a pool, a control plane or a Cluster refers to.
+func (p *planner) referents() (changes []Change) {
+	all, told := newReferences(p.before, p.after), map[object.Ref]bool{}
+	for user, obj := range p.after {
+		if !isUser(user) || ownerOfSet(obj).Name != "" {
+			continue
 		}
-		return referents
-	}).Provisioning
+		if p.before[user] != nil {
+			for _, ref := range all.reached(p.before, all.named(p.before[user])) {
+				p.used[ref] = true
+			}
+		}
+		named, ofGroup := p.intended[user]
+		if !ofGroup {
+			named = all.named(obj)
+		}
+		for _, ref := range all.reached(p.after, named) {
+			if p.used[ref] = true; p.gone[user] == "" {
+				found := p.referent(user, ref)
+				changes, told[ref] = append(changes, found...), told[ref] || len(found) > 0
+			}
+		}
+	}
+	return append(changes, p.immutableTemplates(told)...)
 }
 
-// presently is an object as it is just after the files are applied, when a control plane still runs its old version.
-func (p *planner) presently(ref object.Ref) fleet.Referent {
+func (p *planner) referent(user, ref object.Ref) []Change {
 	switch {
-	case p.isPruned(ref):
-		return readers.Referent(ref, nil)
-	case p.before[ref] != nil:
-		return readers.Referent(ref, p.before[ref])
-	case p.after[ref] == nil && (!p.Live || p.Unread[ref] != nil):
-		return fleet.Referent{Record: object.Record{Ref: ref}}
+	case p.gone[ref] != "":
+		return p.prunedReferent(user, ref)
+	case !p.changed[ref] || isUser(ref) || p.Unread[ref] != nil:
+		return nil
+	case p.before[ref] == nil:
+		p.touched[user] = p.touched[user] || p.Live && BearsOnMachines(ref)
+		return nil
+	}
+	content := p.content(ref)
+	// The topology's own rules work out what its class and its templates come to.
+	if len(content) == 0 || isCluster(user) && (isClass(ref) || isTemplate(ref)) || p.before[user] == nil {
+		return nil
+	}
+	p.touched[user] = true
+	causes := effect.Causes{}
+	for what, changes := range p.fieldsOf(user, ref).Sort(content) {
+		causes.Add(what, fmt.Sprintf("in %s %s, %s", ref.Kind, ref.Name, text.Some(changes)))
+	}
+	changes := p.rowFor(user).besideReplacing(causes, p.machinesIn(user))
+	if user.Kind == fleet.MachinePool {
+		changes = append(changes, p.boundedByProvider(user, p.after[ref])...)
+	}
+	return changes
+}
+
+// content has an object's differences outside its metadata.
+func (p *planner) content(ref object.Ref) []overlay.Difference {
+	return slices.DeleteFunc(p.differences(ref), func(d overlay.Difference) bool { return d.Within("metadata") })
+}
+
+// providerBounds are where the providers of AWS, Azure and GCP keep the least and the most machines of a pool.
+var providerBounds = [][2]string{
+	{"spec.minSize", "spec.maxSize"}, {"spec.scaling.minSize", "spec.scaling.maxSize"},
+	{"spec.scaling.minCount", "spec.scaling.maxCount"},
+}
+
+// fieldsOf is the closed list of an object that another refers to.
+func (p *planner) fieldsOf(user, ref object.Ref) (list effect.List) {
+	_, known := capi.PlaneRulesOf(user.Kind)
+	switch {
+	case user.Kind == fleet.MachinePool:
+		list = effect.List{"spec": effect.Unknown, "data": effect.Unknown, "stringData": effect.Unknown}
+		for _, bounds := range providerBounds {
+			list = list.With(effect.InPlace, bounds[:]...)
+		}
+		return list
+	case ref.Kind == "Secret" && (known || !capi.IsControlPlane(user)):
+		return list.With(effect.NewMachines, "data", "stringData", "type", "immutable")
+	case !isTemplate(ref) || capi.IsControlPlane(user) && !known:
+		return list.With(effect.Unknown, "spec")
+	case ref.Group == kinds.MCM:
+		return list.With(effect.NewMachines, "providerSpec", "nodeTemplate", "secretRef", "credentialsSecretRef")
+	case p.before[ref].GetAPIVersion() != p.after[ref].GetAPIVersion() || open(p.content(ref)) != "":
+		return list.With(effect.NewMachines, "spec")
 	default:
-		return readers.Referent(ref, p.after[ref])
+		return capi.TemplateFields(ref.Kind)
 	}
 }
 
-// eventually is the object once a control plane has reached the version that it, or its Cluster's topology, asks for.
-func (p *planner) eventually(ref object.Ref) fleet.Referent {
-	referent := p.presently(ref)
-	if !capi.IsControlPlane(ref) {
-		return referent
-	}
-	if plane := p.after[ref]; plane != nil {
-		referent.Version = cmp.Or(capi.ReadControlPlane(plane).Wanted, referent.Version)
-	}
-	for other, obj := range p.after {
-		if other.GroupKind() == kinds.Cluster.GroupKind() && other.Namespace == ref.Namespace {
-			if cluster := capi.ReadCluster(obj); cluster.ControlPlaneRef == ref {
-				referent.Version = cmp.Or(cluster.Version, referent.Version)
-			}
+// boundedByProvider knows that a cloud deletes the machines above a pool's maximum.
+func (p *planner) boundedByProvider(user object.Ref, provider *unstructured.Unstructured) []Change {
+	for _, bounds := range providerBounds {
+		path := strings.Split(bounds[1], ".")
+		most, found, _ := unstructured.NestedInt64(provider.Object, path...)
+		was, _, _ := unstructured.NestedInt64(p.before[object.RefOf(provider)].Object, path...)
+		from, note := p.machinesIn(user), ", to be within its provider's "+bounds[1]
+		if !p.Live {
+			from, note = max(from, was), note+", if it is at its old maximum"
+		}
+		if found && most < was && most < from {
+			return p.rowFor(user).scale(from, most, note)
 		}
 	}
-	return referent
+	return nil
 }
 
-// withMarks gives the pools the mark that an operator with these settings puts on them before the files are applied.
-func (p *planner) withMarks(known facts.Facts) facts.Facts {
-	if !p.Settings.Provisioning.Deletes() {
-		return known
-	}
-	marks := derive.From(known, p.Settings).Provisioning.Marking()
-	known = maps.Clone(known)
-	for feed, listing := range known {
-		listing.Items = slices.Clone(listing.Items)
-		for i, item := range listing.Items {
-			if pool, is := item.(fleet.Pool); is && marks[pool.Ref] != "" {
-				pool.Provisioned = ptr.To(*pool.Provisioned)
-				pool.Provisioned.DeletedWith = marks[pool.Ref]
-				listing.Items[i] = pool
-			}
+// immutableTemplates has a change for each refused edit of a template that no pool's change tells of.
+// The changes that it would lead to stay in the plan, since a deploy tool may delete the template and make it anew.
+func (p *planner) immutableTemplates(told map[object.Ref]bool) (changes []Change) {
+	for ref := range p.changed {
+		if isTemplate(ref) && p.edited(ref) && !told[ref] {
+			refused := p.fieldsOf(object.Ref{}, ref).Sort(p.content(ref))[effect.Refused]
+			changes = append(changes, about(ref).withAny(refused, Refused, 0,
+				"%s, which its provider refuses; give the template a new name")...)
 		}
-		known[feed] = listing
 	}
-	return known
+	return changes
+}
+
+// machinesIn counts those that a pool or a control plane has now.
+func (p *planner) machinesIn(ref object.Ref) int64 {
+	switch obj := p.before[ref]; {
+	case obj != nil && isPool(ref):
+		return machinesOf(readPool(obj))
+	case obj != nil && capi.IsControlPlane(ref):
+		return replicasOf(obj)
+	default:
+		return 0
+	}
 }

@@ -2,58 +2,58 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
-	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
 
 // located is the object that plays a role, as far as it is known.
 type located struct {
-	row                Change
-	ref                object.Ref
-	machines, replicas int64
-	// version is empty if the object is not at hand.
-	version string
+	row Change
+	// pool is a worker's as it is. Its version is empty if the object is not at hand.
+	pool     fleet.Pool
+	machines int64
 }
 
 func (p *planner) locate(w topologyState, role topology.Role) located {
 	cluster, replicas := w.cluster, initialReplicas(role)
-	found := located{machines: replicas, replicas: replicas}
-	found.row = Change{
-		Kind: role.Kind, Namespace: cluster.Namespace, Name: role.ObjectName(cluster.Name), Cluster: cluster.Name,
+	ref := object.Ref{
+		Group: kinds.CAPI, Kind: role.Kind, Namespace: cluster.Namespace, Name: role.ObjectName(cluster.Name),
 	}
 	if plane := w.class.Spec.ControlPlane.Ref; role.Kind == class.ControlPlane && plane != nil {
-		found.row.Kind, found.row.Name = strings.TrimSuffix(plane.Kind, "Template"),
-			cmp.Or(cluster.Spec.ControlPlaneRef["name"], found.row.Name)
-		return found
+		ref.Group, ref.Kind = w.templateRef(topology.Part{Ref: *plane}).Group,
+			strings.TrimSuffix(plane.Kind, "Template")
+		ref.Name = cmp.Or(cluster.Spec.ControlPlaneRef["name"], ref.Name)
 	}
-	for ref, obj := range p.before {
-		if ref.Group != kinds.CAPI || ref.Kind != role.Kind || ref.Namespace != cluster.Namespace ||
-			obj.GetLabels()[topology.NameLabel(role.Kind)] != role.Name {
+	for _, member := range p.members[cluster.Ref] {
+		if member.Kind != role.Kind || p.before[member].GetLabels()[topology.NameLabel(role.Kind)] != role.Name {
 			continue
 		}
-		if pool := readPool(obj); pool.Cluster == cluster.Name && pool.Readable() && !pool.Deleting {
-			return located{rowOf(pool), ref, machinesOf(pool), *pool.Replicas.Desired, pool.Version}
+		if pool := readPool(p.before[member]); pool.Readable() && !pool.Deleting {
+			return located{p.rowFor(member), pool, machinesOf(pool)}
 		}
 	}
+	found := located{row: about(ref), machines: replicas}
+	found.row.Cluster, found.pool.Ref = cluster.Name, ref
+	found.pool.Replicas = fleet.Replicas{Desired: &replicas, Bounds: boundsOf(role)}
 	return found
 }
 
 func boundsOf(role topology.Role) (bounds fleet.Bounds) {
-	annotations := labels.Merge(role.OfClass.Metadata.Annotations, role.Metadata.Annotations)
+	annotations := annotationsOf(role)
 	least, leastErr := strconv.ParseInt(annotations[capi.MinSizeAnnotation], 10, 32)
 	most, mostErr := strconv.ParseInt(annotations[capi.MaxSizeAnnotation], 10, 32)
 	if leastErr == nil && mostErr == nil {
@@ -85,16 +85,15 @@ func deferred(w topologyState, role topology.Role) bool {
 func upgrade(before, after topologyState, from, to topology.Role, live located) (was string, decided []Change) {
 	was, will := before.cluster.Version(), after.cluster.Version()
 	if deferred(before, from) {
-		was = cmp.Or(live.version, was)
+		was = cmp.Or(live.pool.Version, was)
 	}
 	switch {
-	case deferred(before, from) && !deferred(after, to) && live.version == "":
+	case deferred(before, from) && !deferred(after, to) && live.pool.Version == "":
 		return was, live.row.with(Unknown, live.machines,
 			"its upgrade is no longer deferred, and its version is not in the files")
-	case object.Placeholder.MatchString(will):
-		return was, live.row.with(Unknown, live.machines, "%s", open([]overlay.Difference{
-			{Path: "spec.topology.version", To: will},
-		}))
+	case object.Placeholder.MatchString(will) && was != will:
+		return was, live.row.with(Unknown, live.machines, "%s",
+			open([]overlay.Difference{{Path: "spec.topology.version", To: will}}))
 	case was != will && deferred(after, to):
 		return was, live.row.with(Update, 0,
 			"its upgrade to %s is deferred by an annotation, and its other changes wait for that", will)
@@ -103,47 +102,107 @@ func upgrade(before, after topologyState, from, to topology.Role, live located) 
 	}
 }
 
+// role works out what the topology makes of a control plane or a worker, and has that judged as if it stood in a file.
 func (p *planner) role(before, after topologyState, from, to topology.Role) []Change {
 	live := p.locate(before, from)
-	row, machines := live.row, live.machines
 	was, decided := upgrade(before, after, from, to, live)
 	if decided != nil {
 		return decided
 	}
-	var causes []string
-	if will := after.cluster.Version(); was != will {
-		causes = append(causes, fleet.ChangesFrom("spec.topology.version", was, will))
+	edits, versions := p.compareTemplates(before, after, from, to), [2]string{was, after.cluster.Version()}
+	doubt := edits.doubt
+	if doubt != "" {
+		edits.byUse = nil
 	}
-	causes = append(causes, p.restartCause(live.ref, to.Path+".rollout.after", from.Restart.After, to.Restart.After)...)
-	edits := p.compareTemplates(before, after, from, to)
-	rolling, unclear, inPlace := sortEdits(row.Kind, from, to, edits)
-	if edits.doubt == "" || to.Kind == fleet.MachineDeployment && len(domainCause(from, to)) > 0 {
-		causes = append(causes, rolling...)
+	var changes []Change
+	if to.Kind == class.ControlPlane {
+		edit := planeOfTopology(live.row, from, to, versions, edits)
+		edit.paused = after.cluster.Spec.Paused
+		changes = edit.judge()
+	} else {
+		edit := p.poolOfTopology(live, from, to, versions, edits)
+		edit.paused = after.cluster.Spec.Paused
+		changes = edit.judge()
 	}
-	replicas := live.replicas
-	if to.Replicas != nil || from.Replicas != nil {
-		replicas = ptr.Deref(to.Replicas.Int(), capi.DefaultReplicas(live.replicas, boundsOf(to)))
+	// Whatever else may change, it cannot do more than replace every machine.
+	if doubt == "" || slices.ContainsFunc(changes, func(c Change) bool { return c.Action == Roll }) {
+		return changes
 	}
-	// Files do not say how many machines the autoscaler has added.
-	empty := to.Kind != class.ControlPlane && (machines == 0 || replicas == 0) &&
-		(live.version != "" || to.Replicas != nil)
+	return append(changes, live.row.with(Unknown, live.machines, "%s", doubt)...)
+}
 
-	switch {
-	case len(causes) > 0 && !empty && effectiveStrategy(to) != "OnDelete":
-		return row.roll(machines, text.Some(causes), after.cluster.Spec.Paused)
-	case edits.doubt != "":
-		return row.with(Unknown, machines, "%s", edits.doubt)
-	case len(unclear) > 0 && !empty:
-		return row.with(Unknown, machines, "%s, and its provider decides what that replaces", text.Some(unclear))
-	case replicas != live.replicas:
-		return row.scale(live.replicas, replicas, "")
-	case len(causes)+len(unclear) > 0:
-		return row.with(Update, 0, "%s, which only new machines get", text.Some(append(causes, unclear...)))
-	case len(inPlace) > 0:
-		return row.with(Update, 0, "%s", text.Some(inPlace))
-	default:
-		return nil
+func planeOfTopology(row Change, from, to topology.Role, versions [2]string, edits edits) planeEdit {
+	var planes [2]*unstructured.Unstructured
+	for i, role := range []topology.Role{from, to} {
+		spec := map[string]any{}
+		if template := edits.plane[i]; template != nil && edits.byUse != nil {
+			spec, _, _ = unstructured.NestedMap(template.Object, "spec", "template", "spec")
+		}
+		planes[i] = &unstructured.Unstructured{Object: map[string]any{"kind": row.Kind, "spec": map[string]any{}}}
+		// Each of these fails only where the template has something else than an object on the way.
+		for field, value := range spec {
+			_ = unstructured.SetNestedField(planes[i].Object, value, "spec", field)
+		}
+		_ = unstructured.SetNestedField(planes[i].Object, versions[i], "spec", "version")
+		if role.Replicas != nil || role.HasMachines {
+			_ = unstructured.SetNestedField(planes[i].Object, initialReplicas(role), "spec", "replicas")
+		}
+		if role.Restart.After != "" {
+			_ = unstructured.SetNestedField(planes[i].Object, role.Restart.After, "spec", "rollout", "after")
+		}
 	}
+	differences := significant(object.Ref{Kind: row.Kind}, overlay.Diff(planes[0].Object, planes[1].Object))
+	causes := capi.PlaneCauses(planes[0], planes[1], differences)
+	// The topology gives a template that has changed a new name.
+	causes.Add(capi.Outdating(planes[1]), edits.describe(topology.Infrastructure, "machine")...)
+	addSettings(causes, from, to)
+	return planeEdit{
+		row: row, before: planes[0], after: planes[1], causes: causes,
+		rounds: capi.MinorsBetween(versions[0], versions[1]),
+	}
+}
+
+func (p *planner) poolOfTopology(live located, from, to topology.Role, versions [2]string, edits edits) poolEdit {
+	edit := poolEdit{row: live.row, before: live.pool, after: live.pool, causes: effect.Causes{}}
+	edit.before.Manual, edit.after.Strategy = effectiveStrategy(from) == "OnDelete", effectiveStrategy(to)
+	edit.after.Manual = edit.after.Strategy == "OnDelete"
+
+	// A MachineDeployment gets a new copy of a template that has changed. A MachinePool's own objects are edited.
+	old, next := live.pool.Template, live.pool.Template
+	old.Version, old.FailureDomain, next.Version, next.FailureDomain = versions[0], domainOf(from), versions[1],
+		domainOf(to)
+	said := map[fleet.TemplatePart][]string{
+		fleet.VersionPart:       {fleet.ChangesFrom("spec.topology.version", old.Version, next.Version)},
+		fleet.FailureDomainPart: {fleet.ChangesFrom("its failure domain", old.FailureDomain, next.FailureDomain)},
+		fleet.ClassPart:         edits.describe(topology.Infrastructure, "machine"),
+		fleet.BootstrapPart:     edits.describe(topology.Bootstrap, "bootstrap"),
+	}
+	if to.Kind == fleet.MachinePool {
+		edit.causes.Add(effect.Unknown, slices.Concat(said[fleet.ClassPart], said[fleet.BootstrapPart])...)
+	} else {
+		next.Class.Name += strings.Repeat(topology.Random, len(said[fleet.ClassPart]))
+		next.Bootstrap.Name += strings.Repeat(topology.Random, len(said[fleet.BootstrapPart]))
+	}
+	for _, change := range capi.Replacing(old, next) {
+		edit.addTemplateChange(change, said[change.Part][0])
+	}
+	edit.restart(from.Restart.After, to.Restart.After, to.Path+".rollout.after")
+	addSettings(edit.causes, from, to)
+	// Workers skip as many versions as the kubelet's skew allows.
+	edit.rounds = (capi.MinorsBetween(versions[0], versions[1]) + fleet.MostBehind - 1) / fleet.MostBehind
+	p.countOutdated(&edit, outdatedFor(next))
+
+	edit.from, edit.to = *live.pool.Replicas.Desired, *live.pool.Replicas.Desired
+	if to.Replicas != nil || from.Replicas != nil {
+		edit.to = ptr.Deref(to.Replicas.Int(), capi.DefaultReplicas(edit.from, boundsOf(to)))
+	}
+	if live.pool.Version == "" {
+		edit.allowForAutoscaler(from.Replicas != nil, to.Replicas != nil)
+	}
+	if annotationsOf(to).Has(capi.ManagedByAnnotation) && to.Kind == fleet.MachinePool && to.Replicas == nil {
+		edit.to = edit.from
+	}
+	return edit
 }
 
 // effectiveStrategy takes the topology's rollout whole, if it has one, as Cluster API does.
@@ -158,57 +217,47 @@ func domainOf(role topology.Role) string {
 	return cmp.Or(strings.Join(role.FailureDomains, ","), strings.Join(role.OfClass.FailureDomains, ","))
 }
 
-func domainCause(from, to topology.Role) []string {
-	if domainOf(from) == domainOf(to) {
-		return nil
-	}
-	return []string{fleet.ChangesFrom("its failure domain", domainOf(from), domainOf(to))}
+func annotationsOf(role topology.Role) labels.Set {
+	return labels.Merge(role.OfClass.Metadata.Annotations, role.Metadata.Annotations)
 }
 
-// sortEdits says in words which of a role's changes replace machines, which may, and which do not.
-func sortEdits(kind string, from, to topology.Role, edits edits) (rolling, unclear, inPlace []string) {
-	describe := func(template string, differences []overlay.Difference) (said []string) {
-		if len(differences) > 0 {
-			said = append(said, fmt.Sprintf("in its %s template, %s", template, some(differences)))
+// addSettings notes what else changes in the topology or the class.
+func addSettings(causes effect.Causes, from, to topology.Role) {
+	differences := func(of func(class.Role) any) []overlay.Difference {
+		encode := func(role topology.Role) any {
+			return object.Encode(map[string]any{"topology": of(role.Role), "class": of(role.OfClass)})
 		}
-		return said
+		return slices.DeleteFunc(overlay.Diff(encode(from), encode(to)), overlay.Difference.Empty)
 	}
-	machines := slices.Concat(domainCause(from, to), describe("machine", edits.byUse[topology.Infrastructure]),
-		describe("bootstrap", edits.byUse[topology.Bootstrap]))
-	if inPlace = settingsChange(from, to); to.Kind == fleet.MachinePool {
-		return nil, machines, inPlace
-	}
-	own := slices.Clone(edits.byUse[topology.Itself])
-	for i := range own {
-		own[i].Path = strings.TrimPrefix(own[i].Path, "spec.template.")
-	}
-	ownRolling, ownUnclear := capi.ReplacingInControlPlane(kind, own)
-	return append(machines, describe("own", ownRolling)...), describe("own", ownUnclear),
-		append(inPlace, describe("own", own)...)
-}
-
-// settingsChange names what else changes in the topology or the class. None of it replaces a machine.
-func settingsChange(from, to topology.Role) (changed []string) {
 	for _, setting := range []struct {
-		name string
-		of   func(class.Role) any
+		name   string
+		effect effect.Effect
+		of     func(class.Role) any
 	}{
-		{"metadata", func(r class.Role) any { return r.Metadata }},
-		{"taints", func(r class.Role) any { return r.Taints }},
-		{"minReadySeconds", func(r class.Role) any { return r.MinReadySeconds }},
-		{"deletion", func(r class.Role) any { return r.Timeouts.Deletion(r.DeletionOrder) }},
-		{"readinessGates", func(r class.Role) any { return r.ReadinessGates }},
-		{"rollout strategy", func(r class.Role) any { return r.Strategy }},
-		{"health check", func(r class.Role) any {
+		{"metadata", effect.InPlace, func(r class.Role) any { return r.Metadata }},
+		{"taints", effect.InPlace, func(r class.Role) any { return r.Taints }},
+		{"minReadySeconds", effect.InPlace, func(r class.Role) any { return r.MinReadySeconds }},
+		{"deletion", effect.InPlace, func(r class.Role) any { return r.Timeouts.Deletion(r.DeletionOrder) }},
+		{"readinessGates", effect.InPlace, func(r class.Role) any { return r.ReadinessGates }},
+		{"rollout strategy", effect.InPlace, func(r class.Role) any { return r.Strategy }},
+		{"health check", effect.Repairs, func(r class.Role) any {
 			return []any{r.Checks, r.Remediation, r.MaxInFlight, r.CheckEnabled}
 		}},
 	} {
-		encode := func(role topology.Role) any {
-			return object.Encode(map[string]any{"topology": setting.of(role.Role), "class": setting.of(role.OfClass)})
-		}
-		if len(overlay.Diff(encode(from), encode(to))) > 0 {
-			changed = append(changed, "its "+setting.name+" setting changes")
+		if len(differences(setting.of)) > 0 {
+			causes.Add(setting.effect, "its "+setting.name+" setting changes")
 		}
 	}
-	return changed
+	marks := capi.MetadataFields(capi.MetadataFields(nil, "topology"), "class")
+	causes.Add(effect.Unknown, marks.Sort(differences(func(r class.Role) any { return r.Metadata }))[effect.Unknown]...)
+	causes.Add(effect.Unknown, flagsHealthy(checksOfRole(from), checksOfRole(to))...)
+}
+
+// checksOfRole takes the topology's health check whole, if it has one.
+func checksOfRole(role topology.Role) []string {
+	checks := role.OfClass.Checks
+	if role.HasHealthCheck() {
+		checks = role.Checks
+	}
+	return conditionsOf(checks.NodeConditions, checks.MachineConditions)
 }

@@ -24,6 +24,10 @@ type ControlPlane struct {
 	// Template is what its machines are made from, and TemplatePath the field that says so.
 	Template     object.LocalRef
 	TemplatePath string
+	// Replicas is nil if its spec has no count, which each provider takes for 1.
+	Replicas *int64
+	// Settled is set if its status shows that it has carried out its spec.
+	Settled bool
 }
 
 // Version is the one that workers must not be newer than.
@@ -35,22 +39,27 @@ func ReadControlPlane(obj *unstructured.Unstructured) ControlPlane {
 		Version string `json:"version"`
 	}
 	var read struct {
-		Spec   versioned `json:"spec"`
+		Spec struct {
+			versioned `json:",inline"`
+			Replicas  *int64 `json:"replicas"`
+		} `json:"spec"`
 		Status struct {
 			versioned `json:",inline"`
 			Versions  []versioned `json:"versions"`
+			Observed  int64       `json:"observedGeneration"`
+			Replicas  int64       `json:"replicas"`
+			UpToDate  int64       `json:"upToDateReplicas"`
+			Updated   int64       `json:"updatedReplicas"`
 		} `json:"status"`
 	}
 	_ = object.Decode(obj.Object, &read)
-	plane := ControlPlane{Wanted: read.Spec.Version, Running: read.Status.Version}
+	plane := ControlPlane{Wanted: read.Spec.Version, Running: read.Status.Version, Replicas: read.Spec.Replicas}
+	current := read.Status.Observed > 0 && read.Status.Observed == obj.GetGeneration()
+	plane.Settled = current && max(read.Status.UpToDate, read.Status.Updated) == read.Status.Replicas
 	for _, each := range read.Status.Versions {
 		plane.Running = fleet.OlderVersion(plane.Running, each.Version)
 	}
-	// The first two are the contract's, in v1beta2 and v1beta1. The others are Talos's and RKE2's.
-	for _, path := range []string{
-		"spec.machineTemplate.spec.infrastructureRef", "spec.machineTemplate.infrastructureRef",
-		"spec.infrastructureTemplate", "spec.infrastructureRef",
-	} {
+	for _, path := range templatePaths {
 		if ref := object.ReadLocalRef(obj, strings.Split(path, ".")...); ref.Name != "" && plane.TemplatePath == "" {
 			plane.Template, plane.TemplatePath = ref, path
 		}

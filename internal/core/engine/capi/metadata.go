@@ -8,8 +8,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
-const pausedAnnotation = "cluster.x-k8s.io/paused"
-
 // The bounds of a pool for the cluster autoscaler.
 const (
 	MinSizeAnnotation = boundsPrefix + "min-size"
@@ -31,7 +29,7 @@ type metadata struct {
 
 // paused takes the annotation with any value, even "false", as Cluster API does.
 func (m metadata) paused(conditions object.Conditions) bool {
-	_, annotated := m.Annotations[pausedAnnotation]
+	_, annotated := m.Annotations[PausedAnnotation]
 	return annotated || conditions.Get("Paused").Status == "True"
 }
 

@@ -1,14 +1,13 @@
 package capi
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
 // readTemplate leaves out a field that does not fit, since no verdict rests on these.
@@ -21,8 +20,8 @@ func readTemplate(obj *unstructured.Unstructured) fleet.Template {
 		Version:       object.Text(obj, machine("version")...),
 		FailureDomain: strings.Join(fleet.Domains(object.Text(obj, machine("failureDomain")...), domains), ","),
 	}
-	// Beside a template, the Secret's name is the controller's to fill in.
-	if template.Bootstrap.Name == "" {
+	// Beside a MachinePool's configuration, the Secret's name is the controller's to fill in.
+	if template.Bootstrap.Name == "" || obj.GetKind() != fleet.MachinePool {
 		template.Bootstrap.DataSecretName = object.Text(obj, machine("bootstrap", "dataSecretName")...)
 	}
 	return template
@@ -47,12 +46,13 @@ func Replacing(from, to fleet.Template) (changes []fleet.TemplateChange) {
 	compare(fleet.VersionPart, "version", withV(from.Version), withV(to.Version))
 	compareRefs(fleet.ClassPart, "infrastructureRef", from.Class, to.Class)
 	compareRefs(fleet.BootstrapPart, "bootstrap", from.Bootstrap.Source(), to.Bootstrap.Source())
+	if from.Bootstrap.Name != "" && to.Bootstrap.Name != "" {
+		compare(fleet.BootstrapPart, "bootstrap.dataSecretName", from.Bootstrap.DataSecretName,
+			to.Bootstrap.DataSecretName)
+	}
 	compare(fleet.FailureDomainPart, "failureDomain", from.FailureDomain, to.FailureDomain)
 	return changes
 }
-
-// AlsoReplacing is false: Cluster API changes every other field of a machine in place.
-func AlsoReplacing(overlay.Difference) bool { return false }
 
 // DefaultReplicas is what Cluster API's webhook gives a pool that has no count.
 func DefaultReplicas(before int64, bounds fleet.Bounds) int64 {
@@ -62,30 +62,7 @@ func DefaultReplicas(before int64, bounds fleet.Bounds) int64 {
 	return min(max(before, *bounds.Min), *bounds.Max)
 }
 
-// ReplacingInControlPlane returns the differences for which a control plane replaces its machines, and those
-// that only its provider can judge. The rest change in place. It goes by Cluster API's contract, and by what
-// kubeadm's controller compares.
-func ReplacingInControlPlane(kind string, differences []overlay.Difference) (replacing, unclear []overlay.Difference) {
-	const machine = "spec.machineTemplate."
-	kubeadm := kind == "KubeadmControlPlane"
-	for _, d := range differences {
-		mentions := func(field string) bool { return strings.Contains(d.Path, field) }
-		switch restarts := d.Within("spec.rollout.after", "spec.rolloutAfter"); {
-		case restarts && d.To == nil:
-		case restarts, d.Within("spec.version", machine+"spec.infrastructureRef"),
-			d.Within(machine+"infrastructureRef.name", machine+"infrastructureRef.kind"):
-			replacing = append(replacing, d)
-		case d.Within("metadata", "spec.replicas", machine+"metadata", machine+"spec", machine+"infrastructureRef"),
-			d.Within(machine+"readinessGates", machine+"taints"),
-			d.Within(machine+"nodeDrainTimeout", machine+"nodeVolumeDetachTimeout", machine+"nodeDeletionTimeout"):
-		case kubeadm && d.Within("spec.rollout.strategy", "spec.rolloutStrategy", "spec.remediation",
-			"spec.remediationStrategy", "spec.machineNaming", "spec.machineNamingStrategy"):
-		case kubeadm && d.Within("spec.kubeadmConfigSpec") &&
-			!slices.ContainsFunc([]string{".dns", ".timeouts", ".discovery"}, mentions):
-			replacing = append(replacing, d)
-		default:
-			unclear = append(unclear, d)
-		}
-	}
-	return replacing, unclear
+// RestartOf is the time after which the machines of a pool or a control plane that are older are replaced.
+func RestartOf(obj *unstructured.Unstructured) string {
+	return cmp.Or(object.Text(obj, "spec", "rollout", "after"), object.Text(obj, "spec", "rolloutAfter"))
 }

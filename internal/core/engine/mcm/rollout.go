@@ -1,9 +1,17 @@
 package mcm
 
 import (
-	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
@@ -19,11 +27,51 @@ func Replacing(from, to fleet.Template) (changes []fleet.TemplateChange) {
 	return changes
 }
 
-// AlsoReplacing reports whether MCM replaces machines for a field that is no part of a fleet.Template.
-func AlsoReplacing(d overlay.Difference) bool {
-	// MCM takes a label with no value for one that is absent.
-	blank := d.Within("spec.template.metadata.labels") && cmp.Or(d.From, "") == cmp.Or(d.To, "")
-	return d.Within("spec.template.metadata", "spec.template.spec.providerID") && !blank
+// PoolFields is the closed list of a MachineDeployment. Replacing judges the class.
+var PoolFields = effect.List{"spec.template.metadata": effect.Replaces,
+	"spec.template.spec.providerID": effect.Replaces}.
+	With(effect.InPlace, "metadata.labels", "metadata.annotations").
+	With(effect.InPlace, effect.Below("spec",
+		"minReadySeconds", "paused", "progressDeadlineSeconds", "revisionHistoryLimit", "selector", "strategy")...).
+	With(effect.InPlace, effect.Below("spec.template.spec",
+		"class.kind", "nodeTemplate", "drainTimeout", "maxEvictRetries")...).
+	With(effect.Repairs, "spec.autoPreserveFailedMachineMax").
+	With(effect.Repairs, effect.Below("spec.template.spec", "healthTimeout", "creationTimeout", "disableHealthTimeout",
+		"inPlaceUpdateTimeout", "machinePreserveTimeout", "nodeConditions")...).
+	With(effect.Separate, "spec.replicas", "spec.rollbackTo", "spec.template.spec.class.name",
+		"spec.template.spec.class.apiGroup", "spec.template.metadata.labels.machine-template-hash").
+	// This deletes the machines that it names.
+	With(effect.Unknown, "metadata.annotations."+deletionTrigger,
+		"spec.template.spec.nodeTemplate.metadata.annotations."+deletionTrigger)
+
+const deletionTrigger = "node." + kinds.MCM + "/trigger-deletion-by-mcm"
+
+// IsDefault reports whether a difference is none to MCM, which takes what is empty for absent.
+func IsDefault(_ object.Ref, d overlay.Difference) bool {
+	isBlank := func(value any) bool { return value == nil || reflect.DeepEqual(value, "") }
+	if d.Within("spec.rollbackTo", "providerSpec") {
+		return false
+	}
+	return d.Empty() || isBlank(d.From) && isBlank(d.To) &&
+		d.Within("spec.template.metadata.labels", "spec.template.spec.class", "spec.template.spec.providerID")
+}
+
+// RollbackTo returns the MachineSet whose template spec.rollbackTo has MCM restore. It is nil if no set has that revision.
+func RollbackTo(
+	pool *unstructured.Unstructured, sets []*unstructured.Unstructured,
+) (_ *unstructured.Unstructured, asked bool) {
+	_, asked, _ = unstructured.NestedMap(pool.Object, "spec", "rollbackTo")
+	wanted, _, _ := unstructured.NestedInt64(pool.Object, "spec", "rollbackTo", "revision")
+	byRevision := map[int64]*unstructured.Unstructured{}
+	for _, set := range sets {
+		revision, _ := strconv.ParseInt(set.GetAnnotations()["deployment.kubernetes.io/revision"], 10, 64)
+		byRevision[revision] = set
+	}
+	// Revision 0 means the one before the newest.
+	if revisions := slices.Sorted(maps.Keys(byRevision)); wanted == 0 && len(revisions) > 1 {
+		wanted = revisions[len(revisions)-2]
+	}
+	return byRevision[wanted], asked
 }
 
 // DefaultReplicas is 0: an MCM pool with no count is empty.

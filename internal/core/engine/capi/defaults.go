@@ -1,0 +1,41 @@
+package capi
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
+)
+
+// freeForm matches the values of a topology and a class that may be any JSON.
+var freeForm = regexp.MustCompile(`\.(value|default)\b`)
+
+// These match two fields of a reference in v1beta1. The namespace can only be the object's own.
+var (
+	ownNamespace = regexp.MustCompile(`\.(infrastructure|config|controlPlane)Ref\.namespace$`)
+	ownVersion   = regexp.MustCompile(`\.(infrastructure|config|controlPlane)Ref\.apiVersion$`)
+)
+
+// IsDefault reports whether a difference in an object of Cluster API or of a provider is none to its controller:
+// a webhook fills it in or drops it, or both sides are given the same default.
+func IsDefault(of object.Ref, d overlay.Difference) bool {
+	ownLabel := strings.HasSuffix(d.Path, "."+clusterLabel) || strings.HasSuffix(d.Path, "."+deploymentLabel)
+	switch {
+	case ownLabel && d.To == nil, ownNamespace.MatchString(d.Path) && (d.From == nil || d.To == nil),
+		strings.HasSuffix(d.Path, ".version") && d.From == fmt.Sprint("v", d.To):
+		return true
+	// Cluster API corrects the version of a reference by itself.
+	case ownVersion.MatchString(d.Path) && d.From != nil && d.To != nil:
+		return path.Dir(fmt.Sprint(d.From)) == path.Dir(fmt.Sprint(d.To))
+	case strings.HasPrefix(of.Kind, "Kubeadm"):
+		return isKubeadmDefault(d)
+	case of.Group == kinds.CAPI:
+		return d.Empty() && !freeForm.MatchString(d.Path)
+	default:
+		return false
+	}
+}

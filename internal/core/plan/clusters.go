@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
+)
+
+// clusters plans what changes in a Cluster outside its topology.
+func (p *planner) clusters() (changes []Change) {
+	for ref := range p.changed {
+		if !isCluster(ref) || !p.edited(ref) {
+			continue
+		}
+		row, causes := p.rowFor(ref), capi.ClusterFields.Sort(p.differences(ref))
+		// A Cluster has no machines of its own, so what it changes in place makes no row.
+		delete(causes, effect.InPlace)
+		changes = append(changes, row.besideReplacing(causes, 0)...)
+		plane := capi.ReadCluster(p.after[ref]).ControlPlaneRef
+		unseen := !p.Live || plane.Name != "" && p.before[plane] == nil
+		if pausesAll(p.before[ref]) && !pausesAll(p.after[ref]) && unseen {
+			changes = append(changes, row.with(Unknown, 0, pauseEnds)...)
+		}
+	}
+	return changes
+}
+
+// others plans the objects of the engines and their providers that no other rule has accounted for.
+func (p *planner) others() (changes []Change) {
+	for ref, changed := range p.changed {
+		content := func() []overlay.Difference {
+			return slices.DeleteFunc(p.differences(ref), func(d overlay.Difference) bool {
+				return d.Within("metadata") && ref.Kind != kinds.CAPIMachine.Name
+			})
+		}
+		switch {
+		case !changed || p.gone[ref] != "" || p.Unread[ref] != nil || p.hasRule(ref):
+		case ref.Kind == "MachineHealthCheck" && (p.before[ref] == nil || len(content()) > 0):
+			changes = append(changes, p.healthCheck(ref)...)
+		case p.before[ref] != nil:
+			changes = append(changes, about(ref).besideReplacing(effect.List{}.Sort(content()), 0)...)
+		}
+	}
+	return changes
+}
+
+// hasRule reports whether an object is accounted for by its kind or its users, or can do nothing to machines.
+func (p *planner) hasRule(ref object.Ref) bool {
+	return p.used[ref] || !BearsOnMachines(ref) || isPool(ref) || isGroup(ref) || isCluster(ref) || isClass(ref) ||
+		isTemplate(ref) || capi.IsControlPlane(ref) || ref.Kind == "MachineDrainRule"
+}

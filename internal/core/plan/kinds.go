@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+)
+
+// BearsOnMachines reports whether an object's kind is a NodeGroup, an engine's, or a provider's.
+func BearsOnMachines(ref object.Ref) bool {
+	ofProvider := slices.ContainsFunc([]string{"infrastructure.", "bootstrap.", "controlplane."},
+		func(role string) bool {
+			return strings.HasPrefix(ref.Group, role)
+		})
+	return isGroup(ref) || ref.Group == kinds.MCM || ref.Group == kinds.CAPI || ofProvider || isTemplate(ref)
+}
+
+func isGroup(ref object.Ref) bool   { return ref.GroupKind() == kinds.NodeGroup.GroupKind() }
+func isCluster(ref object.Ref) bool { return ref.GroupKind() == kinds.Cluster.GroupKind() }
+func isClass(ref object.Ref) bool   { return ref.GroupKind() == kinds.ClusterClass.GroupKind() }
+
+// isPool also holds for a MachineSet, which is a pool unless it has an owner.
+func isPool(ref object.Ref) bool {
+	return (ref.Group == kinds.CAPI || ref.Group == kinds.MCM) &&
+		slices.Contains([]string{fleet.MachineDeployment, fleet.MachinePool, fleet.BareMachineSet}, ref.Kind)
+}
+
+// isTemplate holds for all that machines are made from, and that does nothing by itself.
+func isTemplate(ref object.Ref) bool {
+	return strings.HasSuffix(ref.Kind, "Template") || ref.Group == kinds.MCM && ref.Kind == "MachineClass" ||
+		ref.Group == kinds.Deckhouse && strings.HasSuffix(ref.Kind, "InstanceClass")
+}
+
+func clusterIn(namespace, name string) object.Ref {
+	return object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: namespace, Name: name}
+}
+
+// ownerOfSet returns the MachineDeployment of a MachineSet. Its name is empty for any other object.
+func ownerOfSet(obj *unstructured.Unstructured) object.Ref {
+	ref := object.RefOf(obj)
+	owner := object.Ref{Group: ref.Group, Kind: fleet.MachineDeployment, Namespace: ref.Namespace}
+	if isPool(ref) && ref.Kind == fleet.BareMachineSet {
+		owner.Name = engine.Of(ref.Group).ReadSet(obj).Owner
+	}
+	return owner
+}
+
+func dataSecretOf(pool *unstructured.Unstructured) object.Ref {
+	name := object.Text(pool, "spec", "template", "spec", "bootstrap", "dataSecretName")
+	return object.Ref{Kind: "Secret", Namespace: pool.GetNamespace(), Name: name}
+}
+
+// paused reports whether Cluster API leaves an object alone for its annotation. The object may be nil.
+func paused(obj *unstructured.Unstructured) bool {
+	if obj == nil || obj.GroupVersionKind().Group == kinds.MCM {
+		return false
+	}
+	_, annotated := obj.GetAnnotations()[capi.PausedAnnotation]
+	return annotated
+}
+
+// pausesAll reports whether a Cluster, which may be nil, has Cluster API leave all of its objects alone.
+func pausesAll(cluster *unstructured.Unstructured) bool {
+	return cluster != nil && capi.ReadCluster(cluster).PausesPools
+}

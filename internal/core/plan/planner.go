@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/openapi"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
+)
+
+type objects map[object.Ref]*unstructured.Unstructured
+
+// planner has each object as it is, and as it would be.
+type planner struct {
+	Input
+	before, after objects
+	// changed has each of the files' objects, and is true for one that is new or differs.
+	changed map[object.Ref]bool
+	// gone says why an object is deleted.
+	gone map[object.Ref]string
+	// imagined has the pools that the operator has made from groups, and that files leave out.
+	imagined map[object.Ref]bool
+	// intended has what each pool of a group will refer to, once the operator has changed it.
+	intended map[object.Ref][]object.Ref
+	// used has the objects that a rule has accounted for, since a pool, a control plane or a Cluster refers to them.
+	used map[object.Ref]bool
+	// touched has the pools whose class or template changes, or comes into being.
+	touched map[object.Ref]bool
+
+	crds openapi.Catalog
+	// sets are by pool, members are a Cluster's pools, and clusterOf is by control plane.
+	sets      map[object.Ref][]*unstructured.Unstructured
+	members   map[object.Ref][]object.Ref
+	clusterOf map[object.Ref]object.Ref
+}
+
+func newPlanner(input Input) *planner {
+	p := &planner{
+		Input: input, before: objects{}, after: objects{}, changed: map[object.Ref]bool{},
+		gone:     map[object.Ref]string{},
+		imagined: map[object.Ref]bool{}, intended: map[object.Ref][]object.Ref{}, used: map[object.Ref]bool{},
+		touched: map[object.Ref]bool{}, crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
+		sets: map[object.Ref][]*unstructured.Unstructured{}, members: map[object.Ref][]object.Ref{},
+		clusterOf: map[object.Ref]object.Ref{},
+	}
+	for _, obj := range input.Objects {
+		p.before[object.RefOf(obj)], p.after[object.RefOf(obj)] = obj, obj
+	}
+	for _, file := range input.Files {
+		ref := object.RefOf(file)
+		if p.after[ref], p.changed[ref] = applied(p.before[ref], file), true; p.before[ref] != nil {
+			p.changed[ref] = len(p.differences(ref)) > 0
+		}
+	}
+	for ref, obj := range p.after {
+		p.index(ref, obj)
+	}
+	return p
+}
+
+func (p *planner) index(ref object.Ref, obj *unstructured.Unstructured) {
+	switch owner := ownerOfSet(obj); {
+	case owner.Name != "":
+		p.sets[owner] = append(p.sets[owner], obj)
+	case isPool(ref) && p.before[ref] != nil:
+		cluster := clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName"))
+		p.members[cluster] = append(p.members[cluster], ref)
+	case isCluster(ref):
+		p.clusterOf[capi.ReadCluster(obj).ControlPlaneRef] = ref
+	}
+}
+
+func (p *planner) inFiles(ref object.Ref) bool {
+	_, given := p.changed[ref]
+	return given
+}
+
+// edited reports whether the files change an object that exists, and that stays.
+func (p *planner) edited(ref object.Ref) bool {
+	return p.changed[ref] && p.before[ref] != nil && p.gone[ref] == ""
+}
+
+// applied is what live, which may be nil, becomes when the file is applied to it.
+func applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
+	switch {
+	case live == nil:
+		return file
+	case isFragment(file):
+		return overlay.Patch(live, file)
+	default:
+		return overlay.Apply(live, file)
+	}
+}
+
+// isFragment reports whether a file could not be applied alone, as a kustomization's patch cannot.
+// It says nothing of the fields that it lacks.
+func isFragment(file *unstructured.Unstructured) bool {
+	spec, _ := file.Object["spec"].(map[string]any)
+	topology, hasTopology := spec["topology"].(map[string]any)
+	switch ref := object.RefOf(file); {
+	case isPool(ref) && ref.Group == kinds.MCM:
+		// Its CRD requires nothing, so only a file with no template at all is surely not the whole pool.
+		return spec["template"] == nil || spec["selector"] == nil && readPool(file).Class.Name == ""
+	case isPool(ref):
+		return readPool(file).Class.Name == ""
+	case isGroup(ref):
+		return spec["nodeType"] == nil
+	case isCluster(ref):
+		lacksClass := topology["class"] == nil && topology["classRef"] == nil
+		return hasTopology && (topology["version"] == nil || lacksClass) || len(spec) == 0
+	default:
+		return false
+	}
+}
+
+func (p *planner) differences(ref object.Ref) []overlay.Difference {
+	authored := func(obj *unstructured.Unstructured) any { return overlay.Authored(withDefaults(obj, p.crds)) }
+	return significant(ref, overlay.Diff(authored(p.before[ref]), authored(p.after[ref])))
+}
+
+// significant leaves out the differences that are none to the object's controller.
+func significant(ref object.Ref, differences []overlay.Difference) []overlay.Difference {
+	return slices.DeleteFunc(differences, func(d overlay.Difference) bool {
+		return d.Empty() && (d.Within("metadata") || isGroup(ref)) || engine.Of(ref.Group).IsDefault(ref, d)
+	})
+}
+
+func withDefaults(obj *unstructured.Unstructured, crds openapi.Catalog) *unstructured.Unstructured {
+	if schema := crds.Of(obj.GroupVersionKind()); schema != nil {
+		return schema.Stored(obj)
+	}
+	return obj
+}
+
+// open says why the differences may be none, or is empty.
+func open(differences []overlay.Difference) string {
+	if i := slices.IndexFunc(differences, overlay.Difference.Open); i >= 0 {
+		return differences[i].Path + " has a ${VARIABLE}, whose value is not known; substitute it first"
+	}
+	return ""
+}

@@ -1,0 +1,147 @@
+package plan
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/text"
+)
+
+// poolEdit is a change to one pool, whether a file, a NodeGroup or a topology makes it.
+type poolEdit struct {
+	row           Change
+	before, after fleet.Pool
+	causes        effect.Causes
+	// wasPaused and paused are about all work on the pool. The pools themselves say whether only rollouts are.
+	wasPaused, paused bool
+	// after has no machine that was made before this time.
+	restartAt time.Time
+
+	// outdated are the machines that will not be on the pool's template. Unless counted is set, that is not known.
+	outdated int64
+	counted  bool
+	// rounds is how often each machine is replaced, if that is more than once.
+	rounds int64
+
+	// from and to are the counts. most is above from if someone else may have raised the count that far, unseen.
+	from, to, most int64
+	note           string
+}
+
+// addTemplateChange notes a change for which a MachineDeployment would replace its machines.
+func (e *poolEdit) addTemplateChange(change fleet.TemplateChange, why string) {
+	// A MachinePool's provider follows its version, and Cluster API deletes the Nodes of a provider object that it has left.
+	if e.after.Kind == fleet.MachinePool && change.Part != fleet.VersionPart && change.Part != fleet.ClassPart {
+		e.causes.Add(effect.Unknown, why)
+	} else {
+		e.causes.Add(effect.Replaces, why)
+	}
+}
+
+func (e *poolEdit) restart(from, to, field string) {
+	if e.restartAt = object.Time(to); !e.restartAt.IsZero() && !e.restartAt.Equal(object.Time(from)) {
+		e.causes.Add(effect.Replaces, field+" asks for new machines at "+to)
+	}
+}
+
+// count works out the counts from the two states of the pool's own object.
+func (e *poolEdit) count(live bool) {
+	before, after := e.before, e.after
+	e.from, e.to = *before.Replicas.Desired, *before.Replicas.Desired
+	if after.SpecReplicas != nil {
+		e.to = *after.SpecReplicas
+	} else if before.SpecReplicas != nil {
+		e.to = engine.Of(after.Group).DefaultReplicas(e.from, after.Replicas.Bounds)
+		e.note = ", since spec.replicas was applied before and is now left out"
+	}
+	if current := before.Replicas.Current; e.wasPaused && !e.paused && current != nil && *current != e.to {
+		e.from, e.note = *current, ", once its pause has ended"
+	}
+	if !live && before.Replicas.Current == nil {
+		e.allowForAutoscaler(before.SpecReplicas != nil, after.SpecReplicas != nil)
+	}
+}
+
+// allowForAutoscaler is for files, which do not say how many machines an autoscaler has added.
+func (e *poolEdit) allowForAutoscaler(wasGiven, isGiven bool) {
+	switch most := e.before.Replicas.Max; {
+	case most != nil && (wasGiven || !isGiven) && (e.to > 0 || e.from == 0):
+		e.most = *most
+	case most != nil && *most > e.to:
+		e.from, e.note = *most, ", if the autoscaler has it at its maximum"
+	case most == nil && !wasGiven && isGiven && e.after.Group == kinds.MCM:
+		e.causes.Add(effect.Unknown, "spec.replicas is added to a pool whose count the files do not have")
+	case most == nil && !wasGiven && !isGiven && e.from == 0:
+		e.most = math.MaxInt32
+	}
+}
+
+func (e *poolEdit) judge() []Change {
+	machines := max(machinesOf(e.before), e.from)
+	// A change to a health check takes effect at once, on the machines that are not ready.
+	if ready := e.before.Replicas.Ready; ready != nil && *ready < *e.before.Replicas.Current &&
+		e.causes[effect.Repairs] != nil {
+		e.causes.Add(effect.Unknown, text.Some(e.causes[effect.Repairs])+" while not all of its machines are ready")
+	}
+	replacing := e.replacing(machines)
+	return slices.Concat(replacing, e.row.scale(e.from, e.to, e.note), e.row.besideReplacing(e.causes, machines))
+}
+
+// waits reports whether a pool leaves its outdated machines alone. MCM ignores a pool that has no strategy.
+func waits(pool fleet.Pool, paused bool) bool {
+	return paused || pool.RolloutPaused || pool.Manual || pool.Group == kinds.MCM && pool.Strategy == ""
+}
+
+func (e *poolEdit) replacing(machines int64) []Change {
+	why := text.Some(e.causes[effect.Replaces])
+	if !e.counted {
+		e.outdated = machines
+	}
+	if why == "" {
+		switch {
+		case waits(e.after, e.paused) || e.after.Kind == fleet.BareMachineSet || e.to == 0 && e.most == 0:
+			return nil
+		case e.counted && e.outdated > 0:
+			why = "it has outdated machines, whose rollout goes on"
+		case !e.counted && waits(e.before, e.wasPaused):
+			return e.row.with(Unknown, machines, "its pause ends or its strategy changes, which replaces the machines "+
+				"that are outdated, and nothing shows whether any is")
+		default:
+			return nil
+		}
+	}
+	switch {
+	case (e.outdated == 0 || e.to == 0) && e.most == 0:
+		return e.row.with(Update, 0, "%s", why)
+	case e.after.Strategy == "InPlaceUpdate":
+		return e.row.with(Unknown, machines, "%s, and its strategy updates machines in place", why)
+	case e.after.Kind == fleet.BareMachineSet || e.after.Strategy == "OnDelete":
+		return e.row.with(Update, 0, "%s, which only new machines get", why)
+	case e.paused || e.after.RolloutPaused:
+		why += "; it begins when the pause ends"
+	}
+	switch {
+	case e.most == math.MaxInt32:
+		why += "; the files do not say how many machines it has"
+	case e.most > e.outdated:
+		why += fmt.Sprintf("; the autoscaler may have given it up to %d", e.most)
+	}
+	e.row.AtLeast = e.most > e.outdated
+	return e.row.rollInRounds(e.outdated, e.rounds, why)
+}
+
+// rollInRounds counts a machine again for each time that it is replaced.
+func (c Change) rollInRounds(machines, rounds int64, why string) []Change {
+	if rounds > 1 {
+		return c.with(Roll, machines*rounds, "%s; the upgrade goes in steps, and replaces its machines %d times", why,
+			rounds)
+	}
+	return c.with(Roll, machines, "%s", why)
+}

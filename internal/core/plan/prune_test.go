@@ -1,0 +1,44 @@
+package plan_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/nodemanager/node-manager/internal/core/plan"
+	"github.com/nodemanager/node-manager/test/fixture"
+)
+
+func TestPruningWhatIsStillReferredTo(t *testing.T) {
+	const infrastructure = "infrastructure.cluster.x-k8s.io"
+	provider := fixture.Object(infrastructure+"/v1", "CloudMachinePool", fixture.Namespace, "p", "spec: {size: 1}")
+	machinePool := machine(fixture.With(capiPool, "kind: MachinePool"), "infrastructureRef: {kind: CloudMachinePool, name: p}")
+	class := fixture.MachineClasses(fixture.Namespace, "small")
+	managed := func(kind string) (cluster, controlPlane string) {
+		return spec(fixture.MainCluster(), "controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: "+kind+", name: cp}"), plane(kind, "")
+	}
+	gke, gkePlane := managed("GCPManagedControlPlane")
+	for _, test := range []struct{ stays, goes, want string }{
+		{capiPool, template, "unknown p 3"},
+		{mcmPool, class, "unknown p 3"},
+		{machinePool, provider, "delete p 3"},
+		{gke + machinePool + provider, gkePlane, "delete cp 0, unknown main 0, delete p 3"},
+		{capiPool + template, fixture.NamespaceObject(fixture.Namespace), "delete " + fixture.Namespace + " 0, delete p 3"},
+		{capiPool + template, fixture.MainCluster(), "delete main 0, delete p 3"},
+		{capiPool + template, fixture.With(template, "metadata: {name: unused}"), ""},
+	} {
+		in := input(test.stays+test.goes, test.stays, "")
+		expectChanges(t, in, "")
+		in.Prune = true
+		expectChanges(t, in, test.want)
+	}
+}
+
+func TestARowHasEveryEffect(t *testing.T) {
+	g := NewWithT(t)
+	changes := expectChanges(t, input(capiPool, spec(capiPool, "replicas: 0"), ""), "scale p 3")
+	g.Expect(changes[0].Effects).To(Equal([]plan.Action{plan.Scale, plan.Delete}))
+	changes = expectChanges(t, input(capiPool, spec(machine(capiPool, "version: v1.35.0"), "replicas: 1"), ""), "roll p 3")
+	g.Expect(changes[0].Effects).To(Equal([]plan.Action{plan.Scale, plan.Roll}))
+	g.Expect(changes[0]).To(And(HaveField("Replaced", int64(1)), HaveField("Deleted", int64(2))))
+}

@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
+)
+
+// countOutdated counts the machines that a rollout would take: by the pool's MachineSets where it has those,
+// and else by its status. isOutdated compares a set with the template that the pool will have.
+func (p *planner) countOutdated(e *poolEdit, isOutdated func(set *unstructured.Unstructured) bool) {
+	before, sets := e.before, p.sets[e.before.Ref]
+	for _, set := range sets {
+		restarted := set.GetCreationTimestamp().Time.Before(e.restartAt) &&
+			(e.causes[effect.Replaces] != nil || waits(before, e.wasPaused) ||
+				before.Conditions().RollingOut == fleet.True)
+		if set.GetDeletionTimestamp() == nil && (restarted || isOutdated(set)) {
+			e.outdated += machinesOf(readPool(set))
+		}
+	}
+	counts := before.Replicas
+	switch {
+	case len(sets) > 0:
+		e.counted = true
+	case e.causes[effect.Replaces] != nil || counts.Current == nil || before.Behind:
+	case before.Kind != fleet.MachineDeployment:
+		e.counted = true
+	case counts.UpToDate != nil && !before.CountedBySets:
+		e.outdated, e.counted = max(*counts.Current-*counts.UpToDate, 0), true
+	}
+}
+
+// replaces reports whether a pool with the template of the second object replaces the machines of a set.
+func replaces(set, pool *unstructured.Unstructured) bool {
+	ref := object.RefOf(pool)
+	rules := engine.Of(ref.Group)
+	template := func(obj *unstructured.Unstructured) any {
+		found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "template")
+		return map[string]any{"spec": map[string]any{"template": found}}
+	}
+	differences := significant(ref, overlay.Diff(template(set), template(pool)))
+	return len(rules.Fields.Sort(differences)[effect.Replaces]) > 0 || outdatedFor(readPool(pool).Template)(set)
+}
+
+// outdatedFor is replaces for a pool of which only the template is known.
+func outdatedFor(template fleet.Template) func(set *unstructured.Unstructured) bool {
+	return func(set *unstructured.Unstructured) bool {
+		rules := engine.Of(set.GroupVersionKind().Group)
+		return len(rules.Replacing(rules.ReadPool(set).Template, template)) > 0
+	}
+}
+
+// orphanedSets counts the machines of the MachineSets that a pool which does not exist yet would take over.
+func (p *planner) orphanedSets(pool object.Ref) (machines int64) {
+	selector, _ := selectorOf(p.after[pool])
+	candidates := slices.Clone(p.sets[pool])
+	for _, ref := range p.members[clusterIn(pool.Namespace, object.Text(p.after[pool], "spec", "clusterName"))] {
+		set := p.before[ref]
+		if ref.Kind == fleet.BareMachineSet && ref.Group == pool.Group && !selector.Empty() &&
+			selector.Matches(labels.Set(set.GetLabels())) {
+			candidates = append(candidates, set)
+		}
+	}
+	for _, set := range candidates {
+		machines += machinesOf(readPool(set))
+	}
+	return machines
+}
+
+// selectorOf returns a pool's selector, and the labels of its template. A selector that cannot be read selects nothing.
+func selectorOf(pool *unstructured.Unstructured) (labels.Selector, labels.Set) {
+	var read struct {
+		Spec struct {
+			Selector metav1.LabelSelector `json:"selector"`
+			Template struct {
+				Metadata class.Metadata `json:"metadata"`
+			} `json:"template"`
+		} `json:"spec"`
+	}
+	// What does not fit, the API server refuses.
+	_ = object.Decode(pool.Object, &read)
+	selector, err := metav1.LabelSelectorAsSelector(&read.Spec.Selector)
+	if err != nil {
+		selector = labels.Nothing()
+	}
+	return selector, read.Spec.Template.Metadata.Labels
+}
+
+// selectionDoubt says why a pool may lose hold of its machines, or is empty.
+func (p *planner) selectionDoubt(pool object.Ref, differences []overlay.Difference) string {
+	changes := func(path string) bool {
+		return slices.ContainsFunc(differences, func(d overlay.Difference) bool { return d.Within(path) })
+	}
+	selector, will := selectorOf(p.after[pool])
+	_, had := selectorOf(p.before[pool])
+	if pool.Group == kinds.CAPI {
+		// Cluster API gives every Machine these.
+		had = labels.Merge(had, labels.Set{
+			kinds.CAPI + "/deployment-name": pool.Name,
+			kinds.CAPI + "/cluster-name":    object.Text(p.before[pool], "spec", "clusterName"),
+		})
+	}
+	switch {
+	case changes("spec.selector") && (!selector.Matches(had) || pool.Group == kinds.MCM && selector.Empty()):
+		return "spec.selector changes, and the machines that it no longer selects may be left with no pool"
+	case pool.Group == kinds.MCM && changes("spec.template.metadata") && !selector.Matches(will):
+		return "its selector does not match its template, so MCM ignores it"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,84 @@
+package rig_test
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/nodemanager/node-manager/test/rig"
+)
+
+// expectRoll asks plan about some manifests, applies them, and counts the machines that then go.
+func (s *story) expectRoll(manifests string, machines int) {
+	s.t.Helper()
+	var rows []struct {
+		Action   string
+		Machines int
+	}
+	result := product.Run(s.ctx, "plan", "-o", "json", "--fail-on", "roll", "-f", s.file(manifests))
+	s.Expect(json.Unmarshal([]byte(result.Stdout), &rows)).To(Succeed(), result.Stderr)
+	s.Expect(rows).To(ConsistOf(And(HaveField("Action", "roll"), HaveField("Machines", machines))), result.Stdout)
+	s.Expect(result.Code).To(Equal(1))
+	before := s.machines()[s.pool.Name]
+	s.apply(manifests)
+	s.Eventually(func(g Gomega) {
+		now := s.machines()[s.pool.Name]
+		g.Expect(now).To(HaveLen(s.pool.Replicas))
+		g.Expect(slices.DeleteFunc(slices.Clone(before), func(name string) bool { return slices.Contains(now, name) })).To(HaveLen(machines))
+	}).Should(Succeed())
+	s.awaitHealthy()
+}
+
+// withNextImage has the pool's manifests name another image, whose class exists.
+func (s *story) withNextImage() {
+	s.pool.Image += "-next"
+	s.apply(map[bool]string{true: rig.MachineClass(s.pool.Image), false: rig.MachineTemplate(s.pool.Namespace, s.pool.Image)}[s.pool.Cluster == ""])
+}
+
+func TestPlanCountsWhatTheEndOfAPauseReplaces(t *testing.T) {
+	onBothEngines(t, "resumed", func(s *story) {
+		s.withNextImage()
+		s.apply(rig.With(s.pool.Deployment(), "spec: {paused: true}"))
+		s.expectRoll(s.pool.Deployment(), 2)
+	})
+}
+
+func TestPlanCountsWhatTheEndOfAClustersPauseReplaces(t *testing.T) {
+	s := newStory(t).withCluster("unpaused").withHealthyPool()
+	s.Expect(product.Kubectl(s.ctx, "-n", "unpaused", "patch", "cluster", "unpaused", "--type=merge", "-p", `{"spec":{"paused":true}}`)).Error().NotTo(HaveOccurred())
+	s.withNextImage()
+	s.apply(s.pool.Deployment())
+	s.expectRoll("---\n{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {namespace: unpaused, name: unpaused}, spec: {paused: false,"+
+		" infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: SimCluster, name: unpaused},"+
+		" controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: SimControlPlane, name: unpaused}}}\n", 2)
+}
+
+func TestPlanCountsWhatLeavingOnDeleteReplaces(t *testing.T) {
+	s := newStory(t).withCluster("on-delete").withHealthyPool()
+	s.withNextImage()
+	s.apply(rig.With(s.pool.Deployment(), "spec: {rollout: {strategy: {type: OnDelete}}}"))
+	s.expectRoll(rig.With(s.pool.Deployment(), "spec: {rollout: {strategy: {type: RollingUpdate}}}"), 2)
+}
+
+func TestPlanCountsWhatRollbackToReplaces(t *testing.T) {
+	s := newStory(t)
+	s.pool = rig.Pool{Namespace: rig.MachineNamespace, Name: "rolled-back", Image: "rolled-back", Replicas: 2}
+	// MCM keeps no old MachineSet without a limit.
+	history := func(more string) string { return rig.With(s.pool.Deployment(), "spec: {revisionHistoryLimit: 3"+more+"}") }
+	s.withHealthyPool().withNextImage()
+	s.expectRoll(history(""), 2)
+	back := history(", rollbackTo: {revision: 0}")
+	s.pool.Image = "rolled-back"
+	s.expectRoll(back, 2)
+}
+
+func TestPlanCountsOnlyTheNewMachinesOfARevert(t *testing.T) {
+	onBothEngines(t, "reverted", func(s *story) {
+		old := s.roll(rig.Hang)
+		s.Eventually(func() []string { return product.Cloud.VMs(s.pool.Image) }).Should(HaveLen(1))
+		s.pool.Image = old
+		s.expectRoll(s.pool.Deployment(), 1)
+	})
+}

@@ -1,0 +1,27 @@
+package provisioning_test
+
+import (
+	"context"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/nodemanager/node-manager/test/rig"
+)
+
+func TestPlanSeesTheEditThatWaitsBehindAPausedCluster(t *testing.T) {
+	s := newStory(t)
+	s.operate("Orphan")
+	group := s.groups("behind")["behind-capi"]
+	before, running := s.machines("behind-capi"), rig.Cluster(rig.MachineNamespace, cluster, rig.Version)
+	s.apply(running[:len(running)-len("---\n")] + "  paused: true\n")
+	t.Cleanup(func() { _ = product.Apply(context.Background(), running) })
+	s.Eventually(func() string { return s.kubectl("get", "ng", "behind-capi") }).Should(ContainSubstring("Paused"))
+	s.apply(rig.With(group, cloud("classReference: {name: large}")))
+
+	planned := s.plan(running)
+	s.Expect(planned).To(And(HaveLen(1), HaveKeyWithValue("roll", HaveLen(2))))
+	s.Expect(s.machines("behind-capi")).To(Equal(before))
+	s.apply(running)
+	s.Eventually(func() []string { return rig.Replaced(before, s.machines("behind-capi")) }).Should(ConsistOf(planned["roll"]))
+}
