@@ -26,14 +26,22 @@ func (in *index) faultsByCRD(obj *unstructured.Unstructured, of subjects) (fault
 	open := placeholderPaths("", obj.Object)
 	for _, fault := range faultsAsStored(schema, obj, exact) {
 		fault.Path = strings.TrimPrefix(fault.Path, ".")
-		// Cluster API's webhook fills these in before the CRD has its say.
-		defaulted := of == pools && obj.GroupVersionKind().Group == kinds.CAPI && fault.Kind == openapi.Missing &&
-			(fault.Path == "spec.selector" || strings.HasSuffix(fault.Path, "strategy.type"))
+		defaulted := of == pools && obj.GroupVersionKind().Group == kinds.CAPI && isDefaulted(obj, fault)
 		if !defaulted && (exact || fault.Kind != openapi.UnknownField) && !overlaps(fault.Path, open) {
 			faults = append(faults, fault)
 		}
 	}
 	return faults, exact
+}
+
+// isDefaulted reports whether Cluster API's webhook mends a pool's fault before the CRD has its say.
+func isDefaulted(pool *unstructured.Unstructured, fault openapi.Fault) bool {
+	if fault.Kind == openapi.Missing {
+		return fault.Path == "spec.selector" || strings.HasSuffix(fault.Path, "strategy.type")
+	}
+	value, _, _ := unstructured.NestedFieldNoCopy(pool.Object, strings.Split(fault.Path, ".")...)
+	return fault.Kind != openapi.UnknownField && overlaps(fault.Path, []string{"spec.rollout.strategy"}) &&
+		(value == "" || value != nil && (overlay.Difference{To: value}).Empty())
 }
 
 // faultsAsStored knows that an object of Cluster API in v1beta1 passes through its webhook's Go types before the

@@ -37,7 +37,7 @@ type poolEdit struct {
 
 // addTemplateChange notes a change for which a MachineDeployment would replace its machines.
 func (e *poolEdit) addTemplateChange(change fleet.TemplateChange, why string) {
-	// A MachinePool's provider follows its version, and Cluster API deletes the Nodes of a provider object that it has left.
+	// A MachinePool's provider follows its version. Cluster API deletes the Nodes of a provider object that it left.
 	if e.after.Kind == fleet.MachinePool && change.Part != fleet.VersionPart && change.Part != fleet.ClassPart {
 		e.causes.Add(effect.Unknown, why)
 	} else {

@@ -56,7 +56,8 @@ func IsDefault(_ object.Ref, d overlay.Difference) bool {
 		d.Within("spec.template.metadata.labels", "spec.template.spec.class", "spec.template.spec.providerID")
 }
 
-// RollbackTo returns the MachineSet whose template spec.rollbackTo has MCM restore. It is nil if no set has that revision.
+// RollbackTo returns the MachineSet whose template spec.rollbackTo has MCM restore. It is nil if no set has
+// that revision.
 func RollbackTo(
 	pool *unstructured.Unstructured, sets []*unstructured.Unstructured,
 ) (_ *unstructured.Unstructured, asked bool) {
