@@ -77,7 +77,9 @@ func rolledOut(sets []set, replicas int32) error {
 }
 
 func observeCAPIPool(ctx context.Context, pool clusterv1.MachineDeployment, ready bool) (names []string, err error) {
-	if pool.Status.ObservedGeneration != pool.Generation {
+	// Cluster API admits such a selector, and then fails on the pool before it does anything.
+	_, unusable := metav1.LabelSelectorAsMap(&pool.Spec.Selector)
+	if pool.Status.ObservedGeneration != pool.Generation && unusable == nil {
 		return nil, fmt.Errorf("pool %s is not observed", pool.Name)
 	}
 	var sets clusterv1.MachineSetList

@@ -115,6 +115,7 @@ func TestPlanMissesNoMachineAndRaisesNoFalseAlarm(t *testing.T) {
 				rand.New(rand.NewPCG(*seed, 0)).Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
 				changes = changes[:min(*sampleSize, len(changes))]
 			}
+			t.Logf("%d changes", len(changes))
 			counts, next := map[outcome]int{}, make(chan change, len(changes))
 			for _, c := range changes {
 				next <- c
