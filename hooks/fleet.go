@@ -25,7 +25,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 
 // setFleet judges the pools, groups and clusters, and writes fleet and capiControllerManagerEnabled.
 func setFleet(_ context.Context, input *adapter.Input) error {
-	values, omission := derive.From(input.Facts, input.Settings).FleetValues()
+	values, omission := derive.From(input.Facts, input.Settings, time.Now()).FleetValues()
 	if omission != "" {
 		input.Logger.Warn(omission)
 	}

@@ -25,7 +25,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 )
 
 func publishFleet(_ context.Context, input *adapter.Input) error {
-	outcome := derive.From(input.Facts, input.Settings)
+	outcome := derive.From(input.Facts, input.Settings, time.Now())
 	input.Cluster.Declare(module.FleetConfigMap, outcome.FleetConfigMap(input.Cluster.Namespace()))
 	return nil
 }

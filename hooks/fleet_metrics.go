@@ -24,6 +24,6 @@ var _ = adapter.Register(&go_hook.HookConfig{
 )
 
 func exportMetrics(_ context.Context, input *adapter.Input) error {
-	input.Emit(derive.From(input.Facts, input.Settings).Samples()...)
+	input.Emit(derive.From(input.Facts, input.Settings, time.Now()).Samples()...)
 	return nil
 }

@@ -2,19 +2,22 @@ package hooks
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
 
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
-// Two sets of writes, so that many pools to make do not delay a group's status.
-const poolWrites, statusWrites = "pools", "statuses"
+// Separate sets of writes, so that many pools to make delay neither a rollout nor a group's status.
+const poolWrites, rolloutWrites, templateWrites, statusWrites = "pools", "rollouts", "templates", "statuses"
 
 // In a queue of its own, so that pools follow their groups while Helm is slow or failing.
 var _ = adapter.Register(&go_hook.HookConfig{
@@ -37,16 +40,32 @@ func filterGroupPool(pool fleet.Pool) fleet.Pool {
 	return fleet.Pool{Record: pool.Record, Marks: pool.Marks}
 }
 
-// provisionPools makes and changes the groups' pools, and writes the groups' status.
+// provisionPools makes and changes the groups' pools, keeps their templates, and writes the groups' status.
 func provisionPools(_ context.Context, input *adapter.Input) error {
-	if !input.Settings.Provisioning.Enabled {
-		// All that is left to do is to take our finalizer and status off the groups, so no pool is judged.
-		input.Facts = facts.Facts{{Kind: kinds.NodeGroup}: input.Facts.Kind(kinds.NodeGroup)}
+	var templateNamespace string
+	if input.Settings.Inferring(input.Facts).Provisioning.Enabled {
+		templateNamespace = input.Settings.MachineNamespace
 	}
-	outcome := derive.From(input.Facts, input.Settings)
-	plan, failing := outcome.Provisioning, input.Cluster.Failing(poolWrites)
-	input.Cluster.Ask(plan.Needs())
-	input.Cluster.Declare(poolWrites, plan.Writes()...)
-	input.Cluster.Declare(statusWrites, plan.Reports(outcome.Doubted(), failing, time.Now())...)
+	if !input.Settings.Provisioning.Enabled {
+		// All that is left to do is to take back our finalizers and statuses, so no pool is judged.
+		input.Facts = facts.Facts{
+			{Kind: kinds.NodeGroup}: input.Facts.Kind(kinds.NodeGroup), facts.Referents: input.Facts[facts.Referents],
+		}
+	}
+	outcome := derive.From(input.Facts, input.Settings, time.Now())
+	plan, failing := outcome.Provisioning, map[object.VersionedRef]error{}
+	for _, set := range []string{poolWrites, rolloutWrites, templateWrites} {
+		maps.Copy(failing, input.Cluster.Failing(set))
+	}
+	input.Cluster.Ask(templateNamespace, plan.Needs())
+	byUrgency := map[bool][]change.Write{}
+	for _, write := range plan.Writes() {
+		byUrgency[write.Urgent] = append(byUrgency[write.Urgent], write)
+	}
+	input.Cluster.Declare(rolloutWrites, byUrgency[true]...)
+	input.Cluster.Declare(poolWrites, byUrgency[false]...)
+	input.Cluster.Declare(templateWrites, plan.TemplateWrites()...)
+	input.Cluster.Declare(statusWrites, plan.Reports(outcome.Doubted(), failing)...)
+	input.Cluster.WakeAt(plan.Wake())
 	return nil
 }

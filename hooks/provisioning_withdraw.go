@@ -15,12 +15,14 @@ import (
 // Once the module is disabled, nothing would release a finalizer or keep a status current.
 var _ = adapter.Register(&go_hook.HookConfig{
 	OnAfterDeleteHelm: &go_hook.OrderedConfig{Order: 20},
-}, withdrawProvisioning, adapter.Whole(kinds.NodeGroup, kinds.Definition).Passive())
+}, withdrawProvisioning, adapter.Whole(kinds.NodeGroup, kinds.Definition, kinds.Referent).Passive())
 
 func withdrawProvisioning(_ context.Context, input *adapter.Input) error {
-	input.Cluster.Ask(nil)
-	off := derive.From(input.Facts, input.Settings).Provisioning.Off()
+	input.Cluster.Ask("", nil)
+	off := derive.From(input.Facts, input.Settings, time.Now()).Provisioning.Off()
+	input.Cluster.Withdraw(rolloutWrites)
 	input.Cluster.Withdraw(poolWrites, off.Writes()...)
-	input.Cluster.Withdraw(statusWrites, off.Reports(fleet.Fleet{}, nil, time.Time{})...)
+	input.Cluster.Withdraw(templateWrites, off.TemplateWrites()...)
+	input.Cluster.Withdraw(statusWrites, off.Reports(fleet.Fleet{}, nil)...)
 	return nil
 }

@@ -235,16 +235,37 @@ groups:
         It wants machines, and no pool in the machine namespace has its node-group label. Run `node-manager
         status nodegroup/{{ $labels.node_group }}`.
   - alert: NodeManagerNodeGroupMisconfigured
-    expr: max by (node_group) (node_manager_node_group_health{reason=~"ConfigurationError|ClusterNotFound|EngineNotInstalled|ForeignPool"})
+    expr: max by (node_group) (node_manager_node_group_health{reason=~"ConfigurationError|ClusterNotFound|GroupNotFound|EngineNotInstalled|ForeignPool"})
     for: 15m
     labels: {severity: warning}
     annotations:
       summary: 'NodeGroup {{ $labels.node_group }} reports an error.'
       description: >-
         Its status.error is set. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
+  - alert: NodeManagerRolloutFailed
+    expr: max by (node_group) (node_manager_node_group_rollout_phase{phase=~"Reverting|Failed", reason!="Reverting"})
+    for: 1m
+    labels: {severity: warning}
+    annotations:
+      summary: 'The rollout of NodeGroup {{ $labels.node_group }} has failed.'
+      description: >-
+        The change goes to no further zone. Run `node-manager rollout status {{ $labels.node_group }}`.
+  # A window may be a week away, and the wait for it is what the group asks for.
+  - alert: NodeManagerRolloutWaitingTooLong
+    expr: |
+      max by (node_group) (node_manager_node_group_rollout_phase{phase=~"Waiting|Rolling|Soaking", reason!="AwaitingWindow"})
+      and time() - max by (node_group) (node_manager_node_group_rollout_since_timestamp_seconds) > 24 * 3600
+      or max by (node_group) (node_manager_node_group_rollout_phase{reason="AwaitingWindow"})
+      and time() - max by (node_group) (node_manager_node_group_rollout_since_timestamp_seconds) > 8 * 24 * 3600
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: 'The rollout of NodeGroup {{ $labels.node_group }} has stood still for more than a day.'
+      description: >-
+        Its zones do not have what it asks for. Run `node-manager rollout status {{ $labels.node_group }}`.
   - alert: NodeManagerNodeGroupNodesNotReady
     expr: |
-      max by (node_group) (node_manager_node_group_health{health="Degraded", reason!="BelowMinimum"})
+      max by (node_group) (node_manager_node_group_health{health="Degraded", reason!~"BelowMinimum|RolloutFailed"})
       unless on (node_group) (node_manager_pool_info and on (pool_namespace, pool, engine, kind) node_manager_pool_health{health=~"Failed|Degraded"})
       or max by (node_group) (node_manager_node_group_health{reason="Provisioning"})
       unless on (node_group) (node_manager_pool_info and on (pool_namespace, pool, engine, kind) node_manager_pool_health{health="Progressing"})

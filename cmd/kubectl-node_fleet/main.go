@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/cli/lint"
 	"github.com/nodemanager/node-manager/internal/cli/plan"
+	"github.com/nodemanager/node-manager/internal/cli/rollout"
 	"github.com/nodemanager/node-manager/internal/cli/status"
 )
 
@@ -25,10 +26,17 @@ func main() {
 		// kubectl does not complete a plugin through these scripts.
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(status.NewCommand(), lint.NewCommand(), plan.NewCommand(), command.NewVersion())
-	for _, sub := range root.Commands() {
-		sub.Example = strings.ReplaceAll(sub.Example, "node-manager ", name+" ")
-	}
+	root.AddCommand(status.NewCommand(), lint.NewCommand(), plan.NewCommand(), rollout.NewCommand(),
+		command.NewVersion())
+	rename(root)
 	root.SetOut(os.Stdout)
 	os.Exit(command.Execute(root))
+}
+
+// rename has the examples call the plugin.
+func rename(cmd *cobra.Command) {
+	cmd.Example = strings.ReplaceAll(cmd.Example, "node-manager ", name+" ")
+	for _, sub := range cmd.Commands() {
+		rename(sub)
+	}
 }

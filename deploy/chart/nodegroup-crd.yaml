@@ -19,6 +19,7 @@ spec:
     - {name: Ready, type: integer, jsonPath: .status.ready}
     - {name: UpToDate, type: integer, jsonPath: .status.upToDate}
     - {name: Health, type: string, jsonPath: .status.health}
+    - {name: Rollout, type: string, jsonPath: .status.rollout.phase}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     - {name: Status, type: string, jsonPath: .status.conditionSummary.statusMessage}
     - {name: Engine, type: string, jsonPath: .status.engine, priority: 1}
@@ -57,6 +58,38 @@ spec:
                         key: {type: string}
                         value: {type: string}
                         effect: {description: 'NoSchedule, PreferNoSchedule or NoExecute.', type: string}
+              rollout:
+                description: How a change that replaces machines, or evicts pods, goes through the zones.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  zonesAtOnce: {description: 'How many zones may have the change before it has proved itself. It is a number or a percentage, and the default is 1.', x-kubernetes-int-or-string: true}
+                  soak: {description: How long a zone must stay Healthy before the next starts. The default is 5m., type: string}
+                  deadline: {description: How long a zone may go without progress before it fails. The default is 20m., type: string}
+                  onFailure: {description: 'Revert, the default, gives a zone that fails its last good template back. Halt leaves it as it is.', type: string}
+                  after: {description: The groups whose own rollouts must be Done before a zone of this one starts., type: array, items: {type: string}}
+              disruptions:
+                description: When a zone may start. Nothing here holds a revert.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  approvalMode: {description: 'With Manual, each revision needs an approval. The default is Automatic. RollingUpdate is the same, with its own list of windows.', type: string}
+                  automatic: &windows
+                    description: The windows of that approval mode. Manual uses those of Automatic.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      windows:
+                        description: A zone starts only while one of these is open. With none it starts at any time.
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            from: {description: 'When it opens, in UTC, such as 22:00.', type: string}
+                            to: {description: When it closes. This may be after midnight., type: string}
+                            days: {description: 'The days on which it is open, such as Sat. They are compared with the present day in UTC.', type: array, items: {type: string}}
+                  rollingUpdate: *windows
               cloudInstances:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/cli/lint"
 	"github.com/nodemanager/node-manager/internal/cli/plan"
+	"github.com/nodemanager/node-manager/internal/cli/rollout"
 	"github.com/nodemanager/node-manager/internal/cli/status"
 )
 
@@ -39,6 +40,7 @@ It reads NodeGroups, and the objects of Cluster API and of Gardener's machine-co
   node-manager start`,
 	}
 	root.AddCommand(p.newValues(), p.newRender(), status.NewCommand(), lint.NewCommand(), plan.NewCommand(),
+		rollout.NewCommand(rollout.NewVerbs()...),
 		p.newStart(), p.newInstall(), newUninstall(), p.newExport(), command.NewVersion())
 	return root
 }

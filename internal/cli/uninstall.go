@@ -34,7 +34,8 @@ func newUninstall() *cobra.Command {
 	}
 	target, namespace := command.TargetFlags(cmd), command.NamespaceFlag(cmd)
 	groupsOnly := cmd.Flags().Bool("nodegroups-only", false,
-		"only take the operator's finalizer and status from the NodeGroups, as after helm uninstall")
+		"only take the operator's finalizers and status from the NodeGroups and their templates, "+
+			"as after helm uninstall")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print what would be deleted and kept")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := target.Config()

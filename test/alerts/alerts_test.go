@@ -41,6 +41,13 @@ var (
 	leaving        = set + fixture.With(fixture.Machine("m", "set", "Terminating"), deletedAtStart)
 )
 
+func waitingRollout(reason string) map[string]float64 {
+	return map[string]float64{
+		`node_manager_node_group_rollout_phase{node_group="g",phase="Waiting",reason="` + reason + `"}`: 1,
+		`node_manager_node_group_rollout_since_timestamp_seconds{node_group="g"}`:                       0,
+	}
+}
+
 // faults has, for each alert, a fault that raises it alone, and lasts just long enough.
 var faults = map[string]phase{
 	"PoolFailed":                 {minutes: 16, objects: pool(3, 0, failing)},
@@ -65,7 +72,12 @@ var faults = map[string]phase{
 	"NodeGroupMisconfigured": {minutes: 16, objects: healthy + fixture.With(group, "status: {error: no such class}")},
 	"NodeGroupNodesNotReady": {minutes: 16, objects: healthy + fixture.With(fixture.Group("metal", "Static"), "status: {nodes: 3, ready: 2}")},
 	"NodeGroupAtMaximum":     {minutes: 61, objects: pool(9, 9, "")},
-	"ClusterClassUnhealthy":  {minutes: 16, objects: fixture.Object(fixture.V1beta2, "ClusterClass", "a", "c", "")},
+	"RolloutFailed": {minutes: 3, brief: 1, gauges: map[string]float64{
+		`node_manager_node_group_rollout_phase{node_group="g",phase="Failed",reason="SoakFailed"}`: 1,
+		`node_manager_node_group_health{node_group="g",health="Degraded",reason="RolloutFailed"}`:  1,
+	}},
+	"RolloutWaitingTooLong": {minutes: 24*60 + 16, gauges: waitingRollout("AwaitingApproval")},
+	"ClusterClassUnhealthy": {minutes: 16, objects: fixture.Object(fixture.V1beta2, "ClusterClass", "a", "c", "")},
 
 	"MachinesStuckTerminating": {minutes: 192, objects: healthy + leaving},
 	"MachinesWithoutOwner":     {minutes: 61, objects: healthy + fixture.Machine("m", "", "Running")},
@@ -159,6 +171,7 @@ func TestOrdinaryLifeRaisesNone(t *testing.T) {
 		"a scale-up":                   {well, {minutes: 1, objects: counts(6, 3, 3, 3)}, {minutes: 19, objects: pool(6, 3, "") + booting}, {minutes: 60, objects: pool(6, 6, "")}},
 		"a pool at zero, then from it": {{minutes: 300, objects: pool(0, 0, "") + zero}, {minutes: 19, objects: pool(3, 0, "") + booting + zero}, well},
 		"a rollout that was mended":    mended,
+		"a wait for a window":          {{minutes: 48 * 60, gauges: waitingRollout("AwaitingWindow")}},
 		"a manual rollout":             {{minutes: 600, objects: fixture.Cluster() + fixture.Manual("p")}},
 		"a control plane's upgrade":    {{minutes: 90, objects: faults["ClusterStuckProgressing"].objects}, well},
 		"a group of a fixed size":      {{minutes: 120, objects: healthy + fixture.CloudGroup("workers", 3, 3)}},

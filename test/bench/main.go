@@ -1,6 +1,6 @@
 // Command bench measures the operator beside a baseline, on a real API server.
 // It runs on Linux, from the repository's root. docs/performance.md has the method.
-// Arguments pick some of its parts: fleet, provisioning and offline.
+// Arguments pick some of its parts: fleet, provisioning, rollouts and offline.
 package main
 
 import (
@@ -52,7 +52,7 @@ func run(ctx context.Context) (err error) {
 	for _, part := range []struct {
 		name    string
 		measure func(context.Context) ([]row, error)
-	}{{"fleet", b.onServer(b.measureFleet)}, {"provisioning", b.onServer(b.measureProvisioning)}, {"offline", b.measureOffline}} {
+	}{{"fleet", b.onServer(b.measureFleet)}, {"provisioning", b.onServer(b.measureProvisioning)}, {"rollouts", b.onServer(b.measureRollouts)}, {"offline", b.measureOffline}} {
 		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], part.name) {
 			continue
 		}

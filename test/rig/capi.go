@@ -56,7 +56,7 @@ func newScheme() *runtime.Scheme {
 func (r *Rig) startCAPI(ctx context.Context) error {
 	const name = "cluster-api"
 	scheme, serving := newScheme(), r.env.WebhookInstallOptions
-	mgr, err := manager.New(r.env.Config, manager.Options{
+	mgr, err := manager.New(r.stoppable(r.env.Config), manager.Options{
 		Scheme: scheme, Metrics: metrics.Options{BindAddress: "0"},
 		Cache: setup.ManagerCacheOptions(scheme, name, "", 10*time.Minute), Client: setup.ManagerClientOptions(),
 		WebhookServer: webhook.NewServer(webhook.Options{Host: serving.LocalServingHost, Port: serving.LocalServingPort, CertDir: serving.LocalServingCertDir}),

@@ -23,7 +23,7 @@ var (
 	MCM  = schema.GroupVersion{Group: "machine.sapcloud.io", Version: "v1alpha1"}
 )
 
-// Group is a NodeGroup with 1 to 3 machines of that image in zones a and b. With no Cluster it is MCM's.
+// Group is a NodeGroup with 1 to 3 machines of that image in zones a and b, and no soak. With no Cluster it is MCM's.
 func Group(name, cluster, image string) string {
 	engine := "classReference: {kind: MachineClass, name: " + image + "}"
 	if cluster != "" {
@@ -33,7 +33,7 @@ func Group(name, cluster, image string) string {
 apiVersion: deckhouse.io/v1
 kind: NodeGroup
 metadata: {name: %s}
-spec: {nodeType: CloudEphemeral, cloudInstances: {minPerZone: 1, maxPerZone: 3, zones: [a, b], %s}}
+spec: {nodeType: CloudEphemeral, rollout: {soak: 0s}, cloudInstances: {minPerZone: 1, maxPerZone: 3, zones: [a, b], %s}}
 ---
 `, name, engine)
 }

@@ -65,6 +65,7 @@ func (r *Rig) startMCM(ctx context.Context) error {
 	if err := sets.Start(); err != nil {
 		return err
 	}
+	r.mcm = sets.Process
 	go func() { klog.ErrorS(sets.Wait(), "MCM has stopped") }()
 	return nil
 }

@@ -58,6 +58,17 @@ func (r *Rig) Apply(ctx context.Context, manifests string) error {
 	})
 }
 
+// Get returns the live object of one manifest, as JSON.
+func (r *Rig) Get(ctx context.Context, manifest string) (encoded []byte, err error) {
+	err = each(manifest, func(obj *unstructured.Unstructured) (err error) {
+		if err = r.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj); err == nil {
+			encoded, err = obj.MarshalJSON()
+		}
+		return err
+	})
+	return encoded, err
+}
+
 // Delete deletes the objects, and does not wait for their finalizers.
 func (r *Rig) Delete(ctx context.Context, manifests string) error {
 	return each(manifests, func(obj *unstructured.Unstructured) error { return r.Client.Delete(ctx, obj) })

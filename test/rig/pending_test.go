@@ -66,7 +66,9 @@ func TestPlanCountsWhatRollbackToReplaces(t *testing.T) {
 	s := newStory(t)
 	s.pool = rig.Pool{Namespace: rig.MachineNamespace, Name: "rolled-back", Image: "rolled-back", Replicas: 2}
 	// MCM keeps no old MachineSet without a limit.
-	history := func(more string) string { return rig.With(s.pool.Deployment(), "spec: {revisionHistoryLimit: 3"+more+"}") }
+	history := func(more string) string {
+		return rig.With(s.pool.Deployment(), "spec: {revisionHistoryLimit: 3"+more+"}")
+	}
 	s.withHealthyPool().withNextImage()
 	s.expectRoll(history(""), 2)
 	back := history(", rollbackTo: {revision: 0}")

@@ -85,11 +85,16 @@ func (p Product) StartOperator(ctx context.Context) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	cmd := p.command(ctx, kubeconfig, "start", "--listen", "127.0.0.1:"+port)
 	cmd.Stdout, cmd.Stderr, cmd.Cancel = log, log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	err = cmd.Start()
+	p.operator = cmd.Process
 	return func() {
 		cancel()
 		_ = cmd.Wait()
-	}, cmd.Start()
+	}, err
 }
+
+// KillOperator ends the last one that was started, with no warning.
+func (p Product) KillOperator() error { return p.operator.Kill() }
 
 func (p Product) operatorKubeconfig(ctx context.Context) (string, error) {
 	var token authenticationv1.TokenRequest

@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -37,6 +38,10 @@ type Rig struct {
 	log    *os.File
 	env    *envtest.Environment
 	cancel context.CancelFunc
+	// mcm is the process that runs pools and sets. Cluster API makes no request while capi is locked.
+	mcm      *os.Process
+	capi     sync.RWMutex
+	operator *os.Process
 }
 
 // Start keeps its files in dir. The controllers have global state, and MCM cannot be

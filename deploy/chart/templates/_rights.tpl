@@ -87,18 +87,20 @@ rights to a finalizer and a status last while a group has one of ours, so that t
 {{- if $deletes }}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [nodegroups.deckhouse.io], verbs: [get]}
 {{- end }}
+{{- if or $enabled (contains "status" $marks) }}
+{{- range include "operator.rules.templates" (first .) | fromYamlArray }}
+- {{ set . "namespace" (last $).machineNamespace | toJson }}
+{{- end }}
+{{- end }}
 {{- if $enabled }}
-- {namespace: {{ $machines }}, apiGroups: [machine.sapcloud.io], resources: [machineclasses], verbs: [get]}
-{{- /* A pool is not changed while a template is missing, or while it would be newer than its control plane. */}}
-{{- $resources := include "operator.served" (list (first .) "(MachineTemplate|ConfigTemplate|BootstrapTemplate|ControlPlane)") | fromJsonArray }}
-{{- $groups := include "operator.commonProviders" . | fromYaml }}
-{{- range $resources }}
-{{- $parts := splitn "." 2 . }}
-{{- $_ := set $groups $parts._1 (append (get $groups $parts._1 | default list) $parts._0) }}
+{{- /* MCM makes no machine from a class that is being deleted, so a revert to one needs a copy. */}}
+- {namespace: {{ $machines }}, apiGroups: [machine.sapcloud.io], resources: [machineclasses], verbs: [create]}
+{{- /* A pool is not changed while it would be newer than its control plane. */}}
+{{- range $group, $resources := include "operator.providers" (list (first .) "ControlPlane") | fromJson }}
+- {namespace: {{ $machines }}, apiGroups: [{{ toJson $group }}], resources: {{ toJson $resources }}, verbs: [get]}
 {{- end }}
-{{- range $group, $resources := $groups }}
-- {namespace: {{ $machines }}, apiGroups: [{{ toJson $group }}], resources: {{ uniq $resources | sortAlpha | toJson }}, verbs: [get]}
-{{- end }}
+{{- /* The Events of an object that has no namespace can only be in this one. */}}
+- {namespace: default, apiGroups: [""], resources: [events], verbs: [create]}
 - {namespace: {{ $machines }}, apiGroups: [machine.sapcloud.io, cluster.x-k8s.io], resources: [machinedeployments], verbs: [get, create, patch{{ if $deletes }}, delete{{ end }}]}
 {{- end }}
 {{- end }}
@@ -179,7 +181,33 @@ and that the cluster serves. This takes the place of a wildcard, which would als
 {{- uniq $resources | sortAlpha | toJson }}
 {{- end }}
 
-{{/* The same for providers that are installed later, and for where the cluster cannot be asked. */}}
+{{/* Takes the root and a pattern. It gives those kinds, with the common providers', as lists of resources by API group. */}}
+{{- define "operator.providers" }}
+{{- $groups := dict }}
+{{- $all := include "operator.served" . | fromJsonArray }}
+{{- range $group, $resources := include "operator.commonProviders" . | fromYaml }}
+{{- range $resources }}
+{{- if regexMatch (printf "%ss$" (lower (last $))) . }}
+{{- $all = append $all (print . "." $group) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- range uniq $all | sortAlpha }}
+{{- $parts := splitn "." 2 . }}
+{{- $_ := set $groups $parts._1 (append (get $groups $parts._1 | default list) $parts._0) }}
+{{- end }}
+{{- toJson $groups }}
+{{- end }}
+
+{{/* The rules, with no namespace, by which a finalizer is put on the templates that pools use, and taken off again. */}}
+{{- define "operator.rules.templates" }}
+- {apiGroups: [machine.sapcloud.io], resources: [machineclasses], verbs: [get, list, patch]}
+{{- range $group, $resources := include "operator.providers" (list . "(MachineTemplate|ConfigTemplate|BootstrapTemplate)") | fromJson }}
+- {apiGroups: [{{ toJson $group }}], resources: {{ toJson $resources }}, verbs: [get, list, patch]}
+{{- end }}
+{{- end }}
+
+{{/* These stand in for providers that are installed later, and for where the cluster cannot be asked. */}}
 {{- define "operator.commonProviders" }}
 infrastructure.cluster.x-k8s.io:
 - awsmachinetemplates

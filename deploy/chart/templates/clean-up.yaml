@@ -1,6 +1,6 @@
 {{- /*
-After helm uninstall, nothing would release a NodeGroup's finalizer, or correct a status that says
-Healthy. This Job takes both away, as node-manager uninstall does.
+After helm uninstall, nothing would release the finalizer of a NodeGroup or a template, or correct a status
+that says Healthy. This Job takes those away, as node-manager uninstall does.
 
 It is left out of the output of helm template, where kubectl apply would run it at once. That cannot look
 anything up, and neither can Argo CD, which does honour the hook and tells of its own API.
@@ -23,6 +23,7 @@ metadata: {{ toJson $everywhere }}
 rules:
 - {apiGroups: [deckhouse.io], resources: [nodegroups], verbs: [get, list, patch]}
 - {apiGroups: [deckhouse.io], resources: [nodegroups/status], verbs: [patch]}
+{{- include "operator.rules.templates" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

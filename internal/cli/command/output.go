@@ -2,8 +2,11 @@ package command
 
 import (
 	"bytes"
+	"io"
+	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/text"
@@ -35,4 +38,19 @@ func PrintManifests(cmd *cobra.Command, objects []*unstructured.Unstructured) er
 	}
 	_, err := out.WriteTo(cmd.OutOrStdout())
 	return err
+}
+
+// TerminalSize is zero for an output that is no terminal, or one that cannot move its cursor.
+func TerminalSize(out io.Writer) (width, height int) {
+	if file, is := out.(*os.File); is && os.Getenv("TERM") != "dumb" {
+		// Where this fails, the size is zero.
+		width, height, _ = term.GetSize(int(file.Fd()))
+	}
+	return max(width, 0), max(height, 0)
+}
+
+// WantsColour reports whether the output is a terminal whose user has not turned colour off.
+func WantsColour(out io.Writer) bool {
+	file, is := out.(*os.File)
+	return is && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }

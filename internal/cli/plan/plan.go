@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -133,7 +134,7 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 		return in, errors.New("the files hold no NodeGroup, pool, Cluster, ClusterClass or template")
 	}
 	in.Live, in.Prune, p.gaps = len(p.against) == 0, p.prune, files.Input.Gaps()
-	p.from.BesideCluster = in.Live
+	p.from.BesideCluster, in.Now = in.Live, time.Now()
 	values, err := p.from.Settings()
 	if err == nil {
 		in.Settings, err = settings.Read(values)

@@ -17,10 +17,12 @@ type gate struct {
 	stuckAfter time.Duration
 }
 
+var neverStuck = []string{fleet.AwaitingManualUpdate, fleet.RolloutWaiting, fleet.RolloutSoaking}
+
 func (g gate) timed(item Item) bool {
 	verdict := item.Verdict
 	return g.stuckAfter > 0 && (verdict.Health == fleet.Deleting ||
-		verdict.Health == fleet.Progressing && verdict.Reason != fleet.AwaitingManualUpdate)
+		verdict.Health == fleet.Progressing && !slices.Contains(neverStuck, verdict.Reason))
 }
 
 // stuck goes by the objects' own timestamps.
@@ -74,3 +76,12 @@ func (g gate) objection(seen snapshot) string {
 }
 
 func (g gate) anyStuck(seen snapshot) bool { return slices.ContainsFunc(seen.items, g.stuck) }
+
+// rolloutFailed is false until the cluster has the expected files, since those may be the cure.
+func rolloutFailed(seen snapshot) bool {
+	return slices.ContainsFunc(seen.items, func(item Item) bool {
+		return item.Verdict.Reason == fleet.RolloutFailed && !slices.ContainsFunc(seen.looks, func(l look) bool {
+			return l.expectation.Unmet[item.Ref] != ""
+		})
+	})
+}

@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -207,7 +205,7 @@ func (s *statusCommand) print(seen snapshot) error {
 		return command.PrintEncoded(s.cmd, *s.format, result)
 	}
 	out := s.cmd.OutOrStdout()
-	_, err := io.WriteString(out, page(Style{Wide: *s.format == "wide", Colour: wantsColour(out)}))
+	_, err := io.WriteString(out, page(Style{Wide: *s.format == "wide", Colour: command.WantsColour(out)}))
 	return err
 }
 
@@ -216,9 +214,4 @@ func unreadKinds(view View) string {
 		return ""
 	}
 	return ", but these kinds cannot be read: " + strings.Join(view.UnavailableKinds, ", ")
-}
-
-func wantsColour(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }

@@ -82,6 +82,10 @@ func (d Description) Text(style Style) string {
 	case d.Group != nil:
 		p.field("Node type", string(d.Group.NodeType))
 		p.replicas("Replicas", d.Group.Replicas)
+		if rollout := d.Group.Rollout; rollout != nil && rollout.Phase != fleet.PhaseDone {
+			p.field("Rollout", fmt.Sprintf("revision %s is %s; see node-manager rollout status %s",
+				rollout.Revision, rollout.Phase, d.Ref.Name))
+		}
 		for _, gap := range d.Group.Gaps {
 			p.field("Warning", gap)
 		}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -117,9 +118,9 @@ func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err e
 	var outcome derive.Outcome
 	if from.Live() {
 		read := func(needs []object.Ref) []fleet.Referent { return l.Client.Referents(ctx, needs) }
-		outcome = derive.Reading(l.Facts, inForce, read)
+		outcome = derive.Reading(l.Facts, inForce, time.Now(), read)
 	} else {
-		outcome = derive.From(l.Facts, inForce)
+		outcome = derive.From(l.Facts, inForce, time.Now())
 	}
 	l.view = Build(l.State, outcome.Within(query.Namespace), selection, from.context)
 	if from.Live() {

@@ -26,6 +26,8 @@ func (s *statusCommand) await(deadline time.Time, seen snapshot) (snapshot, stri
 		switch {
 		case gate.anyStuck(seen):
 			return seen, "stuck: " + objection
+		case rolloutFailed(seen):
+			return seen, "a rollout has failed: " + objection
 		case objection != "":
 			healthySince = time.Time{}
 		case healthySince.IsZero():

@@ -1,4 +1,4 @@
-// Package change describes writes to a cluster as data. It is pure: package write
+// Package change describes writes to a cluster as data. It is pure: package apply
 // carries them out.
 package change
 
@@ -42,6 +42,10 @@ type Write struct {
 	SameFields bool
 	// Seldom says that after the write has succeeded, it is checked again only once a minute.
 	Seldom bool
+	// Urgent says that it must not wait for the rate of ordinary requests.
+	Urgent bool
+	// Optional says that the operator goes on without it where it lacks the right. That is then only a warning.
+	Optional bool
 	// Blocked, if set, says why the write is not tried. It is reported as its failure.
 	Blocked error
 	// Decided is set if the write was found to be needed from facts. The object is then
@@ -58,6 +62,10 @@ type Decision struct {
 	Trial *unstructured.Unstructured
 	// Initial are fields that a Create sets at once, and does not own. If that fails, newer facts will show it.
 	Initial *unstructured.Unstructured
+	// ContentOf, if set, is the object from which a Create takes all but its metadata and status.
+	ContentOf object.VersionedRef
+	// Events are created once the write has succeeded. One that cannot be is lost.
+	Events []*unstructured.Unstructured
 	// Status sends an Amend to that subresource.
 	Status bool
 }

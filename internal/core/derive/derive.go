@@ -6,6 +6,7 @@ package derive
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/facts"
@@ -41,7 +42,7 @@ type Outcome struct {
 }
 
 // From derives the outcome.
-func From(known facts.Facts, settings Settings) Outcome {
+func From(known facts.Facts, settings Settings, now time.Time) Outcome {
 	inventory := fleet.Inventory{
 		Groups:      groupsOf(known, settings),
 		Pools:       facts.All[fleet.Pool](known),
@@ -58,7 +59,7 @@ func From(known facts.Facts, settings Settings) Outcome {
 		}
 	}
 	assessment := fleet.AssessPools(inventory, settings.MachineNamespace)
-	provisioning := provision.Decide(provisioningInput(known, inventory, assessment.Pools, settings))
+	provisioning := provision.Decide(provisioningInput(known, inventory, assessment.Pools, settings, now))
 	outcome := Outcome{
 		Settings:       settings,
 		Provisioning:   provisioning,
@@ -87,10 +88,10 @@ func classesOf(known facts.Facts) []class.Class {
 
 // Reading is From for a command, which reads the objects that provisioning needs at once. The operator
 // reads them in the background instead.
-func Reading(known facts.Facts, settings Settings, read func([]object.Ref) []fleet.Referent) Outcome {
-	outcome := From(known, settings)
+func Reading(known facts.Facts, settings Settings, now time.Time, read func([]object.Ref) []fleet.Referent) Outcome {
+	outcome := From(known, settings, now)
 	if needs := outcome.Provisioning.Needs(); len(needs) > 0 {
-		return From(known.WithReferents(read(needs)), settings)
+		return From(known.WithReferents(read(needs)), settings, now)
 	}
 	return outcome
 }

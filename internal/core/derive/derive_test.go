@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -34,7 +35,7 @@ var (
 func TestTheFleetIsWrittenOnlyOnceEveryKindHasBeenListed(t *testing.T) {
 	g := NewWithT(t)
 	fleetValues := func(status facts.Status) []derive.Value {
-		values, _ := derive.From(seen(fixture.MCMPool("a", 2, 2), kinds.MCMMachine, status), settings).FleetValues()
+		values, _ := derive.From(seen(fixture.MCMPool("a", 2, 2), kinds.MCMMachine, status), settings, time.Time{}).FleetValues()
 		return slices.DeleteFunc(values, func(value derive.Value) bool { return value.Key != "fleet" })
 	}
 	g.Expect(fleetValues(synced)).To(ConsistOf(HaveField("Content.Totals.Ready", BeEquivalentTo(2))))
@@ -46,7 +47,7 @@ func TestTheFleetIsWrittenOnlyOnceEveryKindHasBeenListed(t *testing.T) {
 func TestMCMIsNeverSaidToBeNeedlessInDoubt(t *testing.T) {
 	g := NewWithT(t)
 	values := func(objects string, status facts.Status) []derive.Value {
-		return derive.NeedOfMCM(seen(objects, kinds.MCMMachine, status), settings).Values()
+		return derive.NeedOfMCM(seen(objects, kinds.MCMMachine, status), settings, time.Time{}).Values()
 	}
 	leaving := fixture.Terminating(fixture.Machine("a", "", "Terminating"))
 	g.Expect(values(leaving, synced)).To(ConsistOf(derive.Value{Key: derive.MCMEnabled, Content: true}))
@@ -60,7 +61,7 @@ func TestAGroupIsNotHealthyWhileAKindOfPoolIsUnread(t *testing.T) {
 	g := NewWithT(t)
 	objects := fixture.CloudGroup("web", 1, 3) + fixture.InGroup(fixture.MCMPool("a", 2, 2), "web")
 	for want, status := range map[fleet.Health]facts.Status{fleet.Healthy: synced, fleet.Unknown: stale} {
-		outcome := derive.From(seen(objects, kinds.CAPIMachinePool, status), settings)
+		outcome := derive.From(seen(objects, kinds.CAPIMachinePool, status), settings, time.Time{})
 		g.Expect(outcome.Doubted().NodeGroups).To(ConsistOf(HaveField("Health", want)))
 	}
 }
@@ -80,7 +81,7 @@ func TestAFilterLeavesOutNothingThatItsOutputShows(t *testing.T) {
 		}
 		configured := settings
 		configured.Fleet.ConfigMap = true
-		return derive.From(known, configured)
+		return derive.From(known, configured, time.Time{})
 	}
 	values := func(outcome derive.Outcome) []byte {
 		written, _ := outcome.FleetValues()

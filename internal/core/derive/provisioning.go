@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -28,14 +29,14 @@ func (s Settings) Inferring(known facts.Facts) Settings {
 }
 
 func provisioningInput(
-	known facts.Facts, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings,
+	known facts.Facts, inventory fleet.Inventory, judged []fleet.PoolStatus, settings Settings, now time.Time,
 ) provision.Input {
 	s := provision.Input{
 		Settings: settings.Provisioning, Autoscaler: settings.Autoscaler, Namespace: settings.MachineNamespace,
 		Home: settings.Home, Groups: facts.All[nodegroup.Group](known), Definition: definitionOf(known),
 		Inventory: inventory, Judged: judged, Versions: map[string]string{},
 		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...),
-		ClusterDoubt: known.Require(kinds.Cluster),
+		ClusterDoubt: known.Require(kinds.Cluster), Unseen: map[string]bool{}, Now: now, Watched: settings.Watched,
 	}
 	if referents, looked := known[facts.Referents]; looked {
 		s.Referents = map[object.Ref]fleet.Referent{}
@@ -45,8 +46,10 @@ func provisioningInput(
 	}
 	// A kind that is refused for good is done without, as it is for health.
 	for _, kind := range []kinds.Kind{kinds.MCMMachine, kinds.MCMMachineSet, kinds.CAPIMachine, kinds.CAPIMachineSet} {
-		if listing := known.Kind(kind); listing.State == facts.Unavailable && !listing.Refused {
-			s.MachineDoubt = known.Require(kind)
+		if listing := known.Kind(kind); listing.State == facts.Unavailable {
+			if s.Unseen[kind.Group] = true; !listing.Refused {
+				s.MachineDoubt = known.Require(kind)
+			}
 		}
 	}
 	for _, kind := range []kinds.Kind{kinds.NodeGroup, kinds.MCMMachineDeployment, kinds.CAPIMachineDeployment} {

@@ -2,6 +2,7 @@ package derive
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
@@ -22,8 +23,11 @@ const (
 
 // Settings are those that Go code reads, with their defaults filled in.
 type Settings struct {
-	// Home is the operator's namespace. It is no setting, and only the operator knows it.
-	Home             string `json:"-"`
+	// Home is the operator's namespace, and Watched the time since which it has seen every change. These are no
+	// settings, and only the operator knows them.
+	Home    string    `json:"-"`
+	Watched time.Time `json:"-"`
+
 	MachineNamespace string `json:"machineNamespace"`
 	Brake            bool   `json:"mcmEmergencyBrake"`
 	MCM              struct {

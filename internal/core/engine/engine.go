@@ -26,6 +26,8 @@ type Engine struct {
 
 	// Pool returns the one that a valid group asks for in a zone.
 	Pool func(group nodegroup.Group, zone string) fleet.PoolSpec
+	// WithTaints returns such a pool with other taints.
+	WithTaints func(fleet.PoolSpec, []fleet.Taint) fleet.PoolSpec
 	// Gaps says which of that group's fields the engine cannot carry out as they are written.
 	Gaps func(nodegroup.Group) []string
 	// Manifest spells the pool in one API version.
@@ -35,6 +37,8 @@ type Engine struct {
 
 	// Replacing returns the changes between two templates for which the engine replaces machines.
 	Replacing func(from, to fleet.Template) []fleet.TemplateChange
+	// Runs reports whether a pool with that template keeps the machines of a set.
+	Runs func(fleet.MachineSet, fleet.PoolTemplate) bool
 	// Fields is the closed list of a pool's fields. Those of a fleet.Template are separate in it.
 	Fields effect.List
 	// IsDefault reports whether a difference in one of its objects is none to the engine.
@@ -46,14 +50,14 @@ type Engine struct {
 var engines = map[string]Engine{
 	kinds.CAPI: {
 		ReadPool: capi.ReadPool, ReadSet: capi.ReadSet, Details: capi.Details,
-		Pool: capi.Pool, Gaps: capi.Gaps, Manifest: capi.Manifest, Removals: capi.Removals,
-		Replacing: capi.Replacing, Fields: capi.PoolFields, IsDefault: capi.IsDefault,
+		Pool: capi.Pool, WithTaints: capi.WithTaints, Gaps: capi.Gaps, Manifest: capi.Manifest, Removals: capi.Removals,
+		Replacing: capi.Replacing, Runs: capi.Runs, Fields: capi.PoolFields, IsDefault: capi.IsDefault,
 		DefaultReplicas: capi.DefaultReplicas,
 	},
 	kinds.MCM: {
 		ReadPool: mcm.ReadPool, ReadSet: mcm.ReadSet, Details: mcm.Details,
-		Pool: mcm.Pool, Gaps: mcm.Gaps, Manifest: mcm.Manifest, Removals: mcm.Removals,
-		Replacing: mcm.Replacing, Fields: mcm.PoolFields, IsDefault: mcm.IsDefault,
+		Pool: mcm.Pool, WithTaints: mcm.WithTaints, Gaps: mcm.Gaps, Manifest: mcm.Manifest, Removals: mcm.Removals,
+		Replacing: mcm.Replacing, Runs: mcm.Runs, Fields: mcm.PoolFields, IsDefault: mcm.IsDefault,
 		DefaultReplicas: mcm.DefaultReplicas,
 	},
 }

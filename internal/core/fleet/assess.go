@@ -82,6 +82,8 @@ type PoolStatus struct {
 	Ref object.Ref `json:"-"`
 	// Class is what its machines are made from.
 	Class object.LocalRef `json:"-"`
+	// Obstacle says why its controller can carry out no change just now, or why nothing would show that it has.
+	Obstacle string `json:"-"`
 	// MachinesByState is for the metrics.
 	MachinesByState map[MachineState]int64 `json:"-"`
 }
@@ -173,7 +175,7 @@ func (p informed) status() PoolStatus {
 	status := PoolStatus{
 		Engine: p.Engine(), Kind: p.Kind, Namespace: p.Namespace, Name: p.Name, Ref: p.Ref,
 		Class: p.Class, Cluster: p.Cluster, NodeGroup: p.GroupLabel,
-		Conditions: p.Conditions(), Verdict: p.verdict(),
+		Conditions: p.Conditions(), Verdict: p.verdict(), Obstacle: p.obstacle(),
 	}
 	if p.Readable() {
 		status.Replicas = p.Replicas

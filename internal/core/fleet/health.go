@@ -123,6 +123,26 @@ func (p informed) progress() Verdict {
 	}
 }
 
+// obstacle does not go by the verdict, in which a machine at fault would hide these.
+func (p informed) obstacle() string {
+	switch {
+	case p.ReconciliationPaused || p.RolloutPaused:
+		return "the pool is paused"
+	case p.controllerDown:
+		return "the pool's controller is down"
+	case !p.Replicas.reported():
+		return "no controller has reported on the pool"
+	case p.unreachable || p.members.count(MachineUnknown) > 0:
+		return "the state of the pool's Nodes is not known"
+	case p.Frozen:
+		return "MCM has frozen the pool"
+	case p.Preflight == PreflightWaits:
+		return "the control plane is not ready for new machines"
+	default:
+		return ""
+	}
+}
+
 // failure ignores a failure reason on its own: controllers leave it behind.
 func (p Pool) failure() (Verdict, bool) {
 	switch f := p.Failure; {

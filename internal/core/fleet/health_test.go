@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -19,7 +20,7 @@ func assess(manifests string) fleet.Fleet {
 	if err != nil {
 		panic(err)
 	}
-	return derive.From(facts.Of(set.Objects, derive.Settings{}.Feeds()), derive.Settings{MachineNamespace: fixture.Namespace}).Fleet
+	return derive.From(facts.Of(set.Objects, derive.Settings{}.Feeds()), derive.Settings{MachineNamespace: fixture.Namespace}, time.Time{}).Fleet
 }
 
 func Example() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
@@ -54,8 +55,9 @@ type Machine struct {
 	Diagnosis
 	Node, ProviderID string
 
-	// Owner names an MCM Machine's MachineSet, if it has one.
-	Owner string
+	// Owner names its MachineSet, if it has one.
+	Owner   string
+	Created time.Time
 	// PoolLabel names the pool that its labels select it for, whether or not that pool exists.
 	PoolLabel string
 	// Phase is MCM's. It is empty until the provider first touches the machine.

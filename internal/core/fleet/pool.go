@@ -135,8 +135,10 @@ type MachineSet struct {
 	// Replicas counts its machines. It is 0 while the set is being deleted.
 	Replicas int64
 	Template Template
-	Created  time.Time
-	Frozen   bool
+	// Restart is that of the PoolSpec from which an MCM set was made.
+	Restart string
+	Created time.Time
+	Frozen  bool
 	// Preflight and its Message are its owner's, whose new conditions do not repeat them.
 	Preflight Preflight
 	Message   string

@@ -30,6 +30,8 @@ type GroupStatus struct {
 	Conditions Conditions `json:"-"`
 	// FromPool is set if the verdict is a pool's, which tells of it itself.
 	FromPool bool `json:"-"`
+	// Rollout is set for a group whose pools the operator makes.
+	Rollout *RolloutStatus `json:"-"`
 	// Gaps are the fields that provisioning cannot carry out as written.
 	Gaps []string `json:"-"`
 }

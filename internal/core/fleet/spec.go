@@ -14,12 +14,12 @@ import (
 // Template is what a pool's machines are made from. Each engine says which of its parts replace machines.
 type Template struct {
 	// Class is MCM's MachineClass, or Cluster API's machine template.
-	Class     object.LocalRef
-	Bootstrap Bootstrap
+	Class     object.LocalRef `json:"class"`
+	Bootstrap Bootstrap       `json:"bootstrap,omitzero"`
 	// Version is that of Kubernetes.
-	Version string
+	Version string `json:"version,omitempty"`
 	// FailureDomain has a MachinePool's several domains joined by commas.
-	FailureDomain string
+	FailureDomain string `json:"failureDomain,omitempty"`
 }
 
 // Bootstrap is a Cluster API bootstrap template, or else a Secret.
@@ -106,6 +106,8 @@ type PoolSpec struct {
 	// Capacity tells the autoscaler what a Node of an empty pool would have.
 	Capacity map[string]string
 	Template
+	// Restart is a time in RFC 3339. A new one has all machines replaced, on the same template.
+	Restart string
 }
 
 // LongestGroupName and the hash make a pool's name of 51 characters. A Machine's name adds 12, and must
@@ -149,9 +151,10 @@ func (p PoolSpec) Digest() string {
 		FailureDomain string            `json:"failureDomain,omitempty"`
 		Bootstrap     Bootstrap         `json:"bootstrap,omitzero"`
 		Capacity      map[string]string `json:"capacity,omitempty"`
+		Restart       string            `json:"restart,omitempty"`
 	}{
 		p.API, p.Group, p.Zone, p.Min, p.Max, p.Surge, p.Unavailable, p.Drain, p.Class, p.Node,
-		p.Cluster, p.Version, p.FailureDomain, p.Bootstrap, p.Capacity,
+		p.Cluster, p.Version, p.FailureDomain, p.Bootstrap, p.Capacity, p.Restart,
 	})
 	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
 }
@@ -164,6 +167,8 @@ type Provisioned struct {
 	Applied string
 	// DeletedWith is the value of DeletedWithAnnotation.
 	DeletedWith string
+	// Rollout is nil until there is something to remember.
+	Rollout *RolloutRecord
 	// Selects is set while its selector, and the template's labels for that, are as they were written.
 	Selects bool
 	// SelectsInstead has the labels that someone has put in the place of ours, in both of those.

@@ -38,7 +38,7 @@ func groupSpec(c *checker) {
 	}
 	problems := group.Problems
 	if group.Valid() {
-		problems = []string{provision.Conflict(group, c.poolsOf(group.Name))}
+		problems = []string{provision.Conflict(group, c.poolsOf(group.Name)), nodegroup.Cycle(group.Name, c.groups())}
 	}
 	open := placeholderPaths("", c.obj.Object)
 	for _, problem := range problems {
@@ -48,6 +48,17 @@ func groupSpec(c *checker) {
 			c.reportAsWritten(path, "%s", message)
 		}
 	}
+}
+
+// groups has those in the input by name.
+func (in *index) groups() map[string]nodegroup.Group {
+	if in.groupsByName == nil {
+		in.groupsByName = map[string]nodegroup.Group{}
+		for _, obj := range in.byKind[kinds.NodeGroup.Name] {
+			in.groupsByName[obj.GetName()] = nodegroup.Read(obj)
+		}
+	}
+	return in.groupsByName
 }
 
 // poolsOf returns those in the input that the operator has made for a group.
@@ -84,6 +95,11 @@ func (c *checker) referredByGroup() (references []Reference) {
 			add([]string{class, "capi.bootstrap"}[i], template)
 		}
 		add("capi.clusterName", clusterRef(c.MachineNamespace, pool.Cluster))
+	}
+	for i, name := range group.Spec.Rollout.After {
+		references = append(references, Reference{
+			Path: item("spec.rollout.after", i), Ref: object.Ref{Group: group.Ref.Group, Kind: group.Kind, Name: name},
+		})
 	}
 	return references
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
 )
@@ -38,6 +39,7 @@ type index struct {
 	hasTemplates bool
 	// provisionedPools is by group, and is filled in when it is first needed.
 	provisionedPools map[string][]fleet.Pool
+	groupsByName     map[string]nodegroup.Group
 }
 
 func newIndex(input Input) *index {

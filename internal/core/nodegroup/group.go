@@ -6,6 +6,7 @@ package nodegroup
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
@@ -15,7 +16,10 @@ import (
 // Group is all that is kept of a NodeGroup.
 type Group struct {
 	fleet.Group
-	Spec Spec
+	Spec     Spec
+	Requests Requests
+	// Edited is when its spec was last written, as far as is known.
+	Edited time.Time
 	// Status is what the operator last wrote.
 	Status Status
 
@@ -34,11 +38,13 @@ type Group struct {
 
 // Spec has the fields that node-manager reads.
 type Spec struct {
-	NodeType fleet.NodeType     `json:"nodeType"`
-	Cloud    CloudInstances     `json:"cloudInstances"`
-	Static   *StaticInstances   `json:"staticInstances"`
-	Drain    *object.Count      `json:"nodeDrainTimeoutSecond"`
-	Node     fleet.NodeTemplate `json:"nodeTemplate"`
+	NodeType    fleet.NodeType     `json:"nodeType"`
+	Cloud       CloudInstances     `json:"cloudInstances"`
+	Static      *StaticInstances   `json:"staticInstances"`
+	Drain       *object.Count      `json:"nodeDrainTimeoutSecond"`
+	Node        fleet.NodeTemplate `json:"nodeTemplate"`
+	Rollout     Rollout            `json:"rollout"`
+	Disruptions Disruptions        `json:"disruptions"`
 }
 
 // CloudInstances describes the machines of a CloudEphemeral group.
@@ -80,8 +86,11 @@ func (g Group) Identity() string { return cmp.Or(g.UID, g.Name) }
 func (g Group) OfDeckhouse() bool { return strings.HasSuffix(g.Spec.Cloud.Class.Kind, "InstanceClass") }
 
 // API is the API group of the engine that its class picks, or empty if it picks none.
-func (g Group) API() string {
-	switch kind := g.Spec.Cloud.Class.Kind; {
+func (g Group) API() string { return APIOf(g.Spec.Cloud.Class) }
+
+// APIOf is the same for any class.
+func APIOf(class object.LocalRef) string {
+	switch kind := class.Kind; {
 	case kind == "MachineClass":
 		return kinds.MCM
 	case strings.HasSuffix(kind, "MachineTemplate"):

@@ -17,7 +17,6 @@ import (
 var deckhouseKeys = map[string][]string{
 	"spec.chaos":           {"mode", "period"},
 	"spec.cri":             {"containerd", "containerdV2", "docker", "notManaged", "type"},
-	"spec.disruptions":     {"approvalMode", "automatic", "rollingUpdate"},
 	"spec.fencing":         {"mode", "watchdog"},
 	"spec.gpu":             {"exclusive", "mig", "sharing", "timeSlicing"},
 	"spec.operatingSystem": {"manageKernel"},
@@ -91,6 +90,7 @@ func pathOf(name string) string {
 	}{
 		{"spec.", object.FieldsOf[Spec]()}, {cloud, object.FieldsOf[CloudInstances]()},
 		{cloud + "capi.", object.FieldsOf[ClusterAPI]()}, {"spec.nodeTemplate.", object.FieldsOf[fleet.NodeTemplate]()},
+		{"spec.rollout.", object.FieldsOf[Rollout]()}, {"spec.disruptions.", object.FieldsOf[Disruptions]()},
 	} {
 		if slices.Contains(level.keys, name) {
 			return level.path + name

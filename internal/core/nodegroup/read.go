@@ -32,6 +32,7 @@ func Read(obj *unstructured.Unstructured) Group {
 	g := Group{
 		UID: string(obj.GetUID()), Generation: obj.GetGeneration(), Finalizers: obj.GetFinalizers(),
 		Deleting: obj.GetDeletionTimestamp() != nil, Status: readStatus(obj),
+		Requests: ReadRequests(obj.GetAnnotations()), Edited: object.ContentWritten(obj),
 	}
 	g.Record = object.Read(obj, kinds.NodeGroup.Versions(), &read)
 	faults := g.decodeSpec(obj)

@@ -34,9 +34,10 @@ type Status struct {
 	Min       *int64 `json:"min"`
 	Max       *int64 `json:"max"`
 
-	Failures   []MachineFailure   `json:"lastMachineFailures"`
-	Summary    *Summary           `json:"conditionSummary"`
-	Conditions []metav1.Condition `json:"conditions"`
+	Rollout    *fleet.RolloutStatus `json:"rollout"`
+	Failures   []MachineFailure     `json:"lastMachineFailures"`
+	Summary    *Summary             `json:"conditionSummary"`
+	Conditions []metav1.Condition   `json:"conditions"`
 }
 
 // MachineFailure is a machine at fault.

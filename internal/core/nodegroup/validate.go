@@ -24,7 +24,8 @@ const cloud = "spec.cloudInstances."
 // validate returns the faults, among nils. MCM has no webhook, so whatever passes here reaches its machines.
 func (g Group) validate() []error {
 	faults := []error{g.validateClass(), g.validateName(), g.validateCounts(), g.validatePace(), g.validateZones()}
-	return slices.Concat(faults, g.validateCAPI(), g.validateNode())
+	return slices.Concat(faults, g.validateCAPI(), g.validateNode(),
+		g.Spec.Rollout.validate(), g.Spec.Disruptions.validate(), g.Requests.validate())
 }
 
 func check(path, value string, rule func(string) []string) error {

@@ -22,6 +22,22 @@ func LastWritten(obj *unstructured.Unstructured, field string) (last time.Time) 
 	return last
 }
 
+// ContentWritten is LastWritten for all that is neither metadata nor status.
+func ContentWritten(obj *unstructured.Unstructured) (last time.Time) {
+	found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+	entries, _ := found.([]any)
+	for _, each := range entries {
+		entry, _ := each.(map[string]any)
+		fields, _ := entry["fieldsV1"].(map[string]any)
+		for name := range fields {
+			if at := Time(entry["time"]); name != "f:metadata" && name != "f:status" && at.After(last) {
+				last = at
+			}
+		}
+	}
+	return last
+}
+
 // Applied reports whether that manager's last server-side apply had a field of the spec that it still owns.
 func Applied(obj *unstructured.Unstructured, manager, field string) bool {
 	return slices.ContainsFunc(ownersOf(obj, field), func(owner metav1.ManagedFieldsEntry) bool {

@@ -69,7 +69,7 @@ func (p *planner) imagine() {
 	}
 	p.Facts = including(p.Facts, slices.Collect(maps.Values(clusters)))
 	var pools []*unstructured.Unstructured
-	for _, pool := range derive.From(unpaused(p.Facts), p.Settings).Provisioning.Manifests() {
+	for _, pool := range derive.From(unpaused(p.Facts), p.Settings, p.Now).Provisioning.Manifests() {
 		if ref := object.RefOf(pool); p.after[ref] == nil {
 			// The manifest has a spec, so this cannot fail.
 			_ = unstructured.SetNestedField(pool.Object, readPool(pool).Provisioned.Min, "spec", "replicas")
@@ -92,7 +92,7 @@ func (p *planner) factsAfter() facts.Facts {
 	known := p.Facts
 	if p.Settings.Provisioning.Deletes() {
 		// An operator with these settings has marked the pools before then.
-		marks := derive.From(unpaused(known), p.Settings).Provisioning.Marking()
+		marks := derive.From(unpaused(known), p.Settings, p.Now).Provisioning.Marking()
 		known = rewritten(known, func(pool fleet.Pool) fleet.Pool {
 			if marks[pool.Ref] != "" {
 				pool.Provisioned = ptr.To(*pool.Provisioned)
@@ -122,7 +122,7 @@ func (p *planner) factsAfter() facts.Facts {
 
 // decide asks the operator's rules, and answers what they need to read from the plan's own objects.
 func (p *planner) decide(known facts.Facts, read func(object.Ref) fleet.Referent) provision.Plan {
-	return derive.Reading(known, p.Settings, func(needs []object.Ref) (referents []fleet.Referent) {
+	return derive.Reading(known, p.Settings, p.Now, func(needs []object.Ref) (referents []fleet.Referent) {
 		for _, ref := range needs {
 			referents = append(referents, read(ref))
 		}
@@ -132,7 +132,7 @@ func (p *planner) decide(known facts.Facts, read func(object.Ref) fleet.Referent
 
 // groupsNeed lists what the operator reads before it carries out the groups, also those that wait behind a pause.
 func (p *planner) groupsNeed() []object.Ref {
-	return derive.From(unpaused(p.factsAfter()), p.Settings).Provisioning.Needs()
+	return derive.From(unpaused(p.factsAfter()), p.Settings, p.Now).Provisioning.Needs()
 }
 
 // within reads an object of one state. Of what files do not have, nothing is known.

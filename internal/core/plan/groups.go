@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
+	"github.com/nodemanager/node-manager/internal/core/rollout"
 )
 
 // groups asks the operator's own rules what they would do with the groups in the files, and with any other
@@ -68,6 +71,10 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 		ref := zone.Wanted.Ref(next.Namespace)
 		row := about(ref)
 		row.Cluster, row.NodeGroup = zone.Wanted.Cluster, group.Name
+		// A revert, or an abort, takes a pool away from what its group asks for.
+		if zone.Live != nil && zone.Due.Rolls() && !zone.Differences.Rolls() {
+			zone.Wanted, zone.Differences = zone.Step.Spec, zone.Due
+		}
 		if zone.Settled() {
 			continue
 		}
@@ -77,7 +84,7 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 				Kind: "Secret", Namespace: ref.Namespace, Name: secret,
 			})
 		}
-		changes = append(changes, p.zoneChange(row, zone)...)
+		changes = append(changes, inTurn(p.zoneChange(row, zone), moves.Rollout, zone.Wanted.Zone)...)
 	}
 	for _, pool := range moves.Retired {
 		why := "the group no longer has zone " + pool.Provisioned.Zone
@@ -93,7 +100,7 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 			if p.intended[pool.Ref] = nil; !group.Deleting {
 				why += "; it goes once the group's other pools are Healthy and have a ready machine"
 			}
-			changes = append(changes, row.with(Delete, machinesOf(pool), "%s", why)...)
+			changes = append(changes, row.with(Delete, machinesOf(pool), "%s%s", why, gateOf(moves.Rollout))...)
 		} else if !orphans[pool.Ref] {
 			changes = append(changes,
 				row.with(Orphan, machinesOf(pool), "%s; with deletionPolicy %s its machines run on",
@@ -101,6 +108,30 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 		}
 	}
 	return changes
+}
+
+// inTurn adds a zone's place in its group's rollout.
+func inTurn(changes []Change, decision *rollout.Decision, zone string) []Change {
+	place := slices.Index(decision.Order, zone)
+	if place < 0 || len(changes) == 0 {
+		return changes
+	}
+	if len(decision.Order) > 1 {
+		changes[0].Why += fmt.Sprintf("; zone %s is number %d of %d in the rollout", zone, place+1, len(decision.Order))
+	}
+	changes[0].Why += gateOf(decision)
+	return changes
+}
+
+func gateOf(decision *rollout.Decision) string {
+	switch {
+	case decision != nil && decision.Failed:
+		return "; this revision has failed, and goes on only after node-manager rollout retry"
+	case decision != nil && decision.Gate.Reason != "":
+		return "; it waits for " + decision.Gate.Message
+	default:
+		return ""
+	}
 }
 
 func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
@@ -128,6 +159,9 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 	} else if p.imagined[live.Ref] {
 		edit.most = most
 	}
-	p.countOutdated(&edit, outdatedFor(wanted.Template))
+	rules := engine.Of(live.Group)
+	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool {
+		return !rules.Runs(rules.ReadSet(set), wanted.PoolTemplate())
+	})
 	return edit.judge()
 }

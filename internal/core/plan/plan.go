@@ -4,6 +4,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -29,6 +30,7 @@ type Input struct {
 	Prune    bool
 	Files    []*unstructured.Unstructured
 	Settings derive.Settings
+	Now      time.Time
 }
 
 // Make returns the changes, sorted, and what the user should know beside them.

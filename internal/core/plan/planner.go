@@ -92,9 +92,16 @@ func applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 		return file
 	case isFragment(file):
 		return overlay.Patch(live, file)
-	default:
-		return overlay.Apply(live, file)
 	}
+	after := overlay.Apply(live, file)
+	// The conversion of a v1beta1 pool puts these back.
+	for _, path := range [][]string{{"spec", "clusterName"}, {"spec", "template", "spec", "clusterName"}} {
+		if name := object.Text(live, path...); file.GetAPIVersion() == kinds.CAPI+"/v1beta1" && name != "" &&
+			object.Text(after, path...) == "" {
+			_ = unstructured.SetNestedField(after.Object, name, path...)
+		}
+	}
+	return after
 }
 
 // isFragment reports whether a file could not be applied alone, as a kustomization's patch cannot.

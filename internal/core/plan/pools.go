@@ -144,9 +144,15 @@ func (p *planner) doubtAbout(before, after fleet.Pool, differences []overlay.Dif
 		return open(differences)
 	case after.Group == kinds.MCM && after.Class.Name == "" && before.Class.Name != "":
 		return "it names no class, so MCM ignores it"
+	case after.Group == kinds.CAPI && (isIncomplete(after.Class) || isIncomplete(after.Bootstrap.LocalRef)):
+		return "one of its references lacks a kind, a name or an API version, so Cluster API can do nothing with it"
 	default:
 		return p.selectionDoubt(after.Ref, differences)
 	}
+}
+
+func isIncomplete(ref object.LocalRef) bool {
+	return ref != object.LocalRef{} && (ref.APIGroup == "" || ref.Kind == "" || ref.Name == "")
 }
 
 // classes lists what the files' pools would make machines from, and the state does not have.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
@@ -30,6 +31,14 @@ func (p *planner) refusals() (changes []Change) {
 	had, has := refusedIn(p.before, given), refusedIn(p.after, given)
 	for _, ref := range given {
 		causes := slices.DeleteFunc(has[ref], func(cause string) bool { return slices.Contains(had[ref], cause) })
+		// A server-side apply removes a keyed list that it has emptied, so the CRD never sees that.
+		causes = slices.DeleteFunc(causes, func(cause string) bool {
+			path, _, short := strings.Cut(cause, ": 0 should have at least 1 items")
+			return short && p.before[ref] != nil &&
+				slices.ContainsFunc(p.differences(ref), func(d overlay.Difference) bool {
+					return d.Within(path) && d.From != nil
+				})
+		})
 		if why := p.refusedUpdate(ref); why != "" {
 			causes = append(causes, why)
 		}

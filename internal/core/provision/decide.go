@@ -6,7 +6,9 @@ package provision
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/rollout"
 )
 
 // Settings are those below provisioning.
@@ -52,6 +55,10 @@ type Input struct {
 	Versions map[string]string
 	// Each doubt says why those objects may be out of date. That of the CRD stops only the writes.
 	GroupDoubt, DefinitionDoubt, PoolDoubt, ClusterDoubt, MachineDoubt error
+	// Unseen has the API groups whose Machines or MachineSets cannot be read, for a moment or for good.
+	Unseen map[string]bool
+	// Now is the time. Watched is that since which the operator has seen every change, and is zero elsewhere.
+	Now, Watched time.Time
 }
 
 // Plan is what is to become of each group's pools.
@@ -79,14 +86,21 @@ type Moves struct {
 	Wait string
 	// Needs are the objects that must be read before anything changes.
 	Needs []object.Ref
+	// Rollout is nil unless the group is CloudEphemeral, and stays.
+	Rollout *rollout.Decision
+	// Supervised are the zones of a held group whose rollout still has something to write.
+	Supervised []Zone
 }
 
 // Zone is one pool, as it is wanted and as it is.
 type Zone struct {
+	// Wanted is the pool once the rollout is over, and Step is the pool as it should be now.
 	Wanted fleet.PoolSpec
+	Step   rollout.Step
 	// Live is nil if it is to be created.
-	Live        *fleet.Pool
-	Differences []Difference
+	Live *fleet.Pool
+	// Differences are those from Wanted, and Due those from Step.
+	Differences, Due Differences
 	// Replicas is set if the count is out of bounds, and is the nearest within them.
 	Replicas *int64
 	// Survivors counts the machines that outlived an earlier pool of this name, up to the maximum.
@@ -95,17 +109,14 @@ type Zone struct {
 	Unmarked bool
 
 	healthy, rollingOut bool
-}
-
-// Rolls reports whether the change has the controller replace the pool's machines.
-func (z Zone) Rolls() bool {
-	return slices.ContainsFunc(z.Differences, func(d Difference) bool { return d.Rolls })
+	// oldest is when the first of its machines was made.
+	oldest time.Time
 }
 
 // Settled reports whether the pool is what the group asks for.
-func (z Zone) Settled() bool { return z.written() && z.Replicas == nil }
+func (z Zone) Settled() bool { return z.written() && len(z.Differences) == 0 && z.Replicas == nil }
 
-func (z Zone) written() bool { return z.Live != nil && len(z.Differences) == 0 }
+func (z Zone) written() bool { return z.Live != nil && len(z.Due) == 0 }
 
 // Held reports whether nothing changes.
 func (m Moves) Held() bool { return m.Hold.Health != "" }
@@ -126,6 +137,7 @@ func (p Plan) Needs() (needs []object.Ref) {
 			needs = append(needs, class)
 		}
 	}
+	needs = slices.AppendSeq(needs, maps.Keys(p.templatesInUse()))
 	slices.SortFunc(needs, object.Compare)
 	return slices.Compact(needs)
 }
@@ -143,9 +155,25 @@ func (p Plan) Off() Plan {
 func Decide(s Input) Plan {
 	plan := Plan{Input: s, Refusal: s.Refusal(s.Definition), Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
 	pools := s.index()
+	// A group comes after those that it waits for. One in a cycle is held, and waits for none.
+	var decide func(group nodegroup.Group)
+	decide = func(group nodegroup.Group) {
+		if _, decided := plan.Moves[group.Name]; decided || !group.Ephemeral() && len(pools.ours[group.Name]) == 0 {
+			return
+		}
+		var awaited []string
+		for _, name := range group.Spec.Rollout.After {
+			if earlier, exists := pools.groups[name]; exists && nodegroup.Cycle(group.Name, pools.groups) == "" {
+				if decide(earlier); plan.Moves[name].rollsOut() {
+					awaited = append(awaited, name)
+				}
+			}
+		}
+		plan.Moves[group.Name] = s.moves(group, pools, awaited)
+	}
 	for _, group := range s.Groups {
-		if plan.Active() && (group.Ephemeral() || len(pools.ours[group.Name]) > 0) {
-			plan.Moves[group.Name] = s.moves(group, pools)
+		if plan.Active() {
+			decide(group)
 		}
 	}
 	if s.GroupDoubt == nil {
@@ -154,54 +182,65 @@ func Decide(s Input) Plan {
 	return plan
 }
 
-func (s Input) moves(group nodegroup.Group, pools inventory) Moves {
-	ours := pools.ours[group.Name]
-	moves := Moves{Hold: s.hold(group, pools)}
-	if moves.Held() {
-		return moves
+func (s Input) moves(group nodegroup.Group, pools inventory, awaited []string) Moves {
+	in := s.rolloutOf(group, pools, awaited)
+	if hold := s.hold(group, pools); hold.Health != "" {
+		in.Frozen = hold.Message
+		return s.held(hold, in)
 	}
-	if !group.Deleting && group.Ephemeral() {
-		moves.Zones, moves.Clash = s.zones(group, pools)
-	}
-	for _, pool := range ours {
-		if slices.ContainsFunc(moves.Zones, func(z Zone) bool { return z.Wanted.Zone == pool.Provisioned.Zone }) {
-			continue
-		}
-		if moves.Retired = append(moves.Retired, pool); s.mayDelete(group, pool) {
-			moves.Removed = append(moves.Removed, pool)
-		}
+	moves := Moves{Retired: in.Retired, Removed: in.Removed}
+	if moves.Rollout = s.decideRollout(in); moves.Rollout != nil {
+		moves.Zones, moves.Clash = s.zones(in, *moves.Rollout, pools)
 	}
 	moves.Wait, moves.Needs = moves.waitForZones(), s.needs(group, moves, pools)
-	if hold := s.holdOfChange(moves, pools); hold.Health != "" {
-		return Moves{Hold: hold, Needs: moves.Needs}
+	switch hold := s.holdOfChange(moves, pools); {
+	case hold.Health == "":
+		return moves
+	// The answers are on their way, and no clock need stop for that.
+	case hold.Reason == poolsPending:
+		return Moves{Hold: hold, Needs: moves.Needs, Rollout: moves.Rollout}
+	default:
+		if in.Blocked = hold.Message; hold.Reason == editedByHand || hold.Health == fleet.Unknown {
+			in.Frozen = hold.Message
+		}
+		held := s.held(hold, in)
+		held.Needs = moves.Needs
+		return held
 	}
-	return moves
 }
 
-func (s Input) zones(group nodegroup.Group, pools inventory) (zones []Zone, clash fleet.Finding) {
-	wanted, ours := engine.Pools(group), pools.ours[group.Name]
+func (s Input) zones(in rollout.Input, decision rollout.Decision, pools inventory) (zones []Zone, clash fleet.Finding) {
+	wanted := engine.Pools(in.Group)
 	for _, pool := range wanted {
-		inZone := func(live fleet.Pool) bool { return live.Provisioned.Zone == pool.Zone }
-		if i := slices.IndexFunc(ours, inZone); i >= 0 {
-			zone := compare(pool, &ours[i], pools.judged[ours[i].Ref])
-			zone.Unmarked = s.Deletes() && ours[i].Provisioned.DeletedWith != group.Identity()
-			zones, clash = append(zones, zone), cmp.Or(clash, pools.leftBehind(ours[i]))
+		inZone := func(live rollout.Pool) bool { return live.Live.Provisioned.Zone == pool.Zone }
+		if i := slices.IndexFunc(in.Pools, inZone); i >= 0 {
+			zone := s.compare(&in.Pools[i], decision.Steps[i])
+			zone.Unmarked = s.Deletes() && zone.Live.Provisioned.DeletedWith != in.Group.Identity()
+			zones, clash = append(zones, zone), cmp.Or(clash, pools.leftBehind(*zone.Live))
 		} else if found := s.clash(pool, wanted, pools); found.Health != "" {
 			clash = found
 		} else {
+			ref := pool.Ref(s.Namespace)
 			zones = append(zones, Zone{
-				Wanted: pool, Survivors: min(pools.labelled[pool.Ref(s.Namespace)].count(), pool.Max),
+				Wanted: pool, Step: rollout.Step{Spec: decision.Create(pool, pools.sets[ref])},
+				Survivors: min(pools.labelled[ref].count(), pool.Max),
 			})
 		}
 	}
 	return zones, clash
 }
 
-func compare(wanted fleet.PoolSpec, live *fleet.Pool, judged fleet.PoolStatus) Zone {
+func (s Input) compare(pool *rollout.Pool, step rollout.Step) Zone {
+	live, wanted := &pool.Live, step.Final
+	step = s.onCopy(step, *live)
 	zone := Zone{
-		Wanted: wanted, Live: live, Differences: differences(*live, wanted),
-		healthy:    judged.Health == fleet.Healthy,
-		rollingOut: judged.Conditions.RollingOut == fleet.True || live.Provisioned.Outdated,
+		Wanted: wanted, Step: step, Live: live, Differences: differences(*live, wanted),
+		Due:        differences(*live, step.Spec),
+		healthy:    pool.Judged.Health == fleet.Healthy,
+		rollingOut: pool.Judged.Conditions.RollingOut == fleet.True || live.Provisioned.Outdated,
+	}
+	for _, machine := range pool.Machines {
+		zone.oldest = object.Earliest(zone.oldest, machine.Created)
 	}
 	replicas := ptr.Deref(live.SpecReplicas, 0)
 	if within := min(max(replicas, wanted.Min), wanted.Max); within != replicas {

@@ -8,10 +8,11 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
-const cloud = "spec.cloudInstances."
+const cloud, taintsField = "spec.cloudInstances.", "spec.nodeTemplate.taints"
 
 // Difference is a field of a group that a pool does not have yet.
 type Difference struct {
@@ -20,6 +21,16 @@ type Difference struct {
 	From, To string
 	// Rolls is set if the controller replaces every machine for it.
 	Rolls bool
+	// Disturbs is set for that, and for any other field that a rollout may carry.
+	Disturbs bool
+}
+
+// Differences are those of one pool.
+type Differences []Difference
+
+// Rolls reports whether they have the controller replace the pool's machines.
+func (all Differences) Rolls() bool {
+	return slices.ContainsFunc(all, func(d Difference) bool { return d.Rolls })
 }
 
 func (d Difference) String() string {
@@ -30,14 +41,14 @@ func (d Difference) String() string {
 }
 
 // differences is empty if applying the wanted pool would change nothing.
-func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences []Difference) {
+func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences Differences) {
 	live := pool.Provisioned
 	changed, replacing := !live.Records(wanted), engine.Of(wanted.API).Replacing(live.Template, wanted.Template)
 	template := func(part fleet.TemplatePart, field string, from, to any) {
 		rolls := slices.ContainsFunc(replacing, func(c fleet.TemplateChange) bool { return c.Part == part })
 		// An apply leaves a field as it is if the group never had it, and someone else has set it.
 		if from, to := describe(from), describe(to); from != to && (changed || to != describe("")) {
-			differences = append(differences, Difference{field, from, to, rolls})
+			differences = append(differences, Difference{field, from, to, rolls, rolls || field == taintsField})
 		}
 	}
 	value := func(field string, from, to any) { template(0, field, from, to) }
@@ -59,6 +70,13 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences []Differen
 	template(fleet.BootstrapPart, cloud+"capi.bootstrap.dataSecretName",
 		live.Bootstrap.DataSecretName, wanted.Bootstrap.DataSecretName)
 	template(fleet.FailureDomainPart, "the pool's failure domain", live.FailureDomain, wanted.FailureDomain)
+	// With Cluster API, a restart that the group has never asked for is someone else's.
+	if live.Restart != wanted.Restart &&
+		(wanted.Restart != "" || live.API == kinds.MCM || changed && live.Rollout != nil &&
+			live.Rollout.Current.Restart != "") {
+		field := "the annotation " + nodegroup.RestartAnnotation
+		differences = append(differences, Difference{field, live.Restart, wanted.Restart, true, true})
+	}
 	value(cloud+"minPerZone", live.Min, wanted.Min)
 	value(cloud+"maxPerZone", live.Max, wanted.Max)
 	value(cloud+"maxSurgePerZone", live.Surge, wanted.Surge)
@@ -71,7 +89,7 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences []Differen
 		differences = append(differences, Difference{Field: "the pool's eviction of pods"})
 	}
 	if from, to := describe(live.Drain), describe(wanted.Drain); from != to {
-		differences = append(differences, Difference{"spec.nodeDrainTimeoutSecond", from, to, false})
+		differences = append(differences, Difference{"spec.nodeDrainTimeoutSecond", from, to, false, false})
 	}
 	entries("spec.nodeTemplate.labels", live.Node.Labels, wanted.Node.Labels)
 	entries("spec.nodeTemplate.annotations", live.Node.Annotations, wanted.Node.Annotations)
@@ -82,7 +100,7 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences []Differen
 			return !slices.Contains(live.Node.Taints, t)
 		})
 	}
-	value("spec.nodeTemplate.taints", taints, wanted.Node.Taints)
+	value(taintsField, taints, wanted.Node.Taints)
 	if len(differences) == 0 {
 		entries(cloud+"capi.capacity", live.Capacity, wanted.Capacity)
 	}

@@ -18,6 +18,7 @@ const (
 	kindUnavailable = "KindUnavailable"
 	// clusterAbsent is also the state of a NodeGroup in a file that has no Cluster.
 	clusterAbsent = "ClusterNotFound"
+	groupAbsent   = "GroupNotFound"
 	// poolsPending is the reason of a group whose pools are on their way to what it asks for.
 	poolsPending = "PoolsPending"
 	editedByHand = "EditedByHand"
@@ -71,6 +72,14 @@ func (s Input) holdOfSpec(group nodegroup.Group, pools inventory) fleet.Finding 
 	if conflict := Conflict(group, pools.ours[group.Name]); conflict != "" {
 		return holdFor(fleet.Failed, misconfigured, "%s", conflict)
 	}
+	for i, name := range group.Spec.Rollout.After {
+		if _, exists := pools.groups[name]; !exists {
+			return holdFor(fleet.Failed, groupAbsent, "spec.rollout.after[%d]: there is no NodeGroup %s", i, name)
+		}
+	}
+	if cycle := nodegroup.Cycle(group.Name, pools.groups); cycle != "" {
+		return holdFor(fleet.Failed, misconfigured, "%s", cycle)
+	}
 	wanted := engine.Pools(group)[0]
 	if s.Versions[wanted.API] == "" {
 		return holdFor(fleet.Failed, "EngineNotInstalled",
@@ -85,7 +94,9 @@ func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 	const cure = "; undo that, and add a new group instead"
 	wanted := engine.Pools(group)[0]
 	inZones := func(pool fleet.Pool) bool { return slices.Contains(group.PoolZones(), pool.Provisioned.Zone) }
+	var zones []string
 	for _, pool := range ours {
+		zones = append(zones, pool.Provisioned.Zone)
 		switch built := pool.Provisioned; {
 		case built.API != wanted.API:
 			return fmt.Sprintf("spec.cloudInstances.classReference.kind: would change the engine of pool %s, "+
@@ -105,7 +116,7 @@ func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 			}
 		}
 	}
-	return ""
+	return group.UnknownSkip(zones)
 }
 
 func versionDropped(pool, version string) string {

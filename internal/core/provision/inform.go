@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/rollout"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
@@ -23,10 +24,13 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 		}
 		status := statusOf(judged, group)
 		status.Gaps = p.gaps(group)
+		if moves.Rollout != nil {
+			status.Rollout = &moves.Rollout.Status
+		}
 		finding := moves.finding(group)
 		// These three say only that the pools are not yet what the group asks for.
 		calm := status.Health == fleet.Healthy || status.Reason == "NoPools" || status.Reason == "BelowMinimum"
-		if finding.Health == fleet.Failed || finding.Health != "" && calm {
+		if finding.Health == fleet.Failed || finding.Reason == fleet.RolloutFailed || finding.Health != "" && calm {
 			status.Verdict, status.Cause, status.FromPool = finding.Verdict, finding.Cause, false
 		}
 	}
@@ -41,27 +45,55 @@ func statusOf(judged fleet.Fleet, group nodegroup.Group) *fleet.GroupStatus {
 }
 
 func (m Moves) finding(group nodegroup.Group) fleet.Finding {
-	pending := func(z Zone) bool { return !z.Settled() || z.Unmarked || z.Live.Deleting || z.Live.Provisioned.Outdated }
+	pending := func(z Zone) bool {
+		return !z.written() || z.Replicas != nil || z.Unmarked || z.Live.Deleting || z.Live.Provisioned.Outdated
+	}
 	unwritten := m.Hold.Reason == poolsPending || slices.ContainsFunc(m.Zones, func(z Zone) bool {
 		return !z.written()
 	})
-	switch refused := Refusal(group); {
+	switch refused, ofRollout := Refusal(group), m.rolloutFinding(); {
 	// Each output has its own way with a kind that cannot be read.
 	case m.Hold.Reason == kindUnavailable:
 		return fleet.Finding{}
 	case refused.Reason != "" && unwritten:
 		return holdFor(fleet.Failed, refused.Reason, "%s", refused.Error)
-	case m.Held():
+	case m.Held() && (m.Hold.Health == fleet.Failed || ofRollout.Reason != fleet.RolloutFailed):
 		return m.Hold
 	case m.Clash.Health != "":
 		return m.Clash
-	case len(m.Removed) > 0 || slices.ContainsFunc(m.Zones, pending):
+	case ofRollout.Health != "":
+		return ofRollout
+	case m.rollsOut() || len(m.Removed) > 0 || slices.ContainsFunc(m.Zones, pending):
 		return fleet.Finding{
 			Verdict: fleet.Verdict{
 				Health: fleet.Progressing, Reason: poolsPending, Rule: "its pools are not yet what it asks for",
 			},
 			Cause: object.Cause{Message: m.Wait},
 		}
+	default:
+		return fleet.Finding{}
+	}
+}
+
+// rolloutFinding is empty while the pools' own verdicts tell what the rollout is doing.
+func (m Moves) rolloutFinding() fleet.Finding {
+	if m.Rollout == nil {
+		return fleet.Finding{}
+	}
+	status := m.Rollout.Status
+	found := func(health fleet.Health, reason, rule string) fleet.Finding {
+		return fleet.Finding{
+			Verdict: fleet.Verdict{Health: health, Reason: reason, Rule: rule},
+			Cause:   object.Cause{Message: status.Message, Since: status.Since},
+		}
+	}
+	switch {
+	case rollout.HasFailed(status):
+		return found(fleet.Degraded, fleet.RolloutFailed, "its rollout has failed, and goes to no further zone")
+	case status.Phase == fleet.PhaseSoaking:
+		return found(fleet.Progressing, fleet.RolloutSoaking, "a zone must stay Healthy before its rollout goes on")
+	case status.Phase == fleet.PhaseWaiting && status.Reason != rollout.Starting:
+		return found(fleet.Progressing, fleet.RolloutWaiting, "its rollout may not start the next zone yet")
 	default:
 		return fleet.Finding{}
 	}
@@ -89,7 +121,10 @@ func (p Plan) gaps(group nodegroup.Group) (gaps []string) {
 	if len(group.Unread) > 0 {
 		gaps = append(gaps, text.Some(group.Unread)+": node-manager does nothing with this")
 	}
-	gaps = slices.Concat(gaps, engine.Of(group.API()).Gaps(group), p.autoscalerGaps(group))
+	gaps = slices.Concat(gaps, engine.Of(group.API()).Gaps(group), p.autoscalerGaps(group), p.templateGaps(group))
+	if skipped := group.Requests.Skipped(); len(skipped) > 0 {
+		gaps = append(gaps, "rollouts skip zone "+text.Some(skipped)+" until node-manager rollout retry "+group.Name)
+	}
 	for _, zone := range moves.Zones {
 		if zone.Replicas != nil && zone.rolling() {
 			gaps = append(gaps, "spec.cloudInstances.maxPerZone: pool "+zone.Live.Name+" is brought within its "+
@@ -105,10 +140,10 @@ func (p Plan) Manifests() (manifests []*unstructured.Unstructured) {
 	for _, group := range p.Groups {
 		moves := p.Moves[group.Name]
 		if moves.Hold.Reason == clusterAbsent && group.Ephemeral() && !group.Deleting {
-			moves.Zones, _ = p.zones(group, pools)
+			moves.Zones, _ = p.zones(p.rolloutOf(group, pools, nil), *moves.Rollout, pools)
 		}
 		for _, zone := range moves.Zones {
-			manifests = append(manifests, p.manifest(Zone{Wanted: zone.Wanted}))
+			manifests = append(manifests, p.manifest(Zone{Step: rollout.Step{Spec: zone.Wanted}}))
 		}
 	}
 	return manifests

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -21,7 +22,11 @@ type inventory struct {
 	labelled map[object.Ref]machines
 	// unselected has, for a pool, a MachineSet with machines that it owns and that lacks its label.
 	unselected map[object.Ref]fleet.MachineSet
-	clusters   map[string]fleet.Cluster
+	// sets and machines are by the pool that their labels select them for.
+	sets     map[object.Ref][]fleet.MachineSet
+	machines map[object.Ref][]fleet.Machine
+	groups   map[string]nodegroup.Group
+	clusters map[string]fleet.Cluster
 	// controlPlanes has the oldest version among each Cluster's control plane machines.
 	controlPlanes map[string]string
 }
@@ -40,6 +45,11 @@ func (s Input) index() inventory {
 		judged: map[object.Ref]fleet.PoolStatus{}, labelled: map[object.Ref]machines{},
 		unselected: map[object.Ref]fleet.MachineSet{},
 		clusters:   map[string]fleet.Cluster{}, controlPlanes: map[string]string{},
+		sets: map[object.Ref][]fleet.MachineSet{}, machines: map[object.Ref][]fleet.Machine{},
+		groups: map[string]nodegroup.Group{},
+	}
+	for _, group := range s.Groups {
+		i.groups[group.Name] = group
 	}
 	for _, pool := range s.Pools {
 		if pool.Provisioned != nil {
@@ -77,6 +87,9 @@ func (i inventory) addMachines(s Input) {
 		i.labelled[pool] = machines{had.listed + more.listed, had.inSets + more.inSets, max(had.version, more.version)}
 	}
 	for _, machine := range s.Machines {
+		if pool := poolBeside(machine.Ref, machine.PoolLabel); i.judged[pool].Name != "" {
+			i.machines[pool] = append(i.machines[pool], machine)
+		}
 		switch {
 		case machine.Namespace != s.Namespace:
 		case machine.ControlPlane:
@@ -87,6 +100,8 @@ func (i inventory) addMachines(s Input) {
 	}
 	for _, set := range s.Sets {
 		add(set.Ref, set.PoolLabel, machines{inSets: set.Replicas})
+		pool := poolBeside(set.Ref, set.PoolLabel)
+		i.sets[pool] = append(i.sets[pool], set)
 		if set.Replicas > 0 && set.Owner != set.PoolLabel {
 			i.unselected[poolBeside(set.Ref, set.Owner)] = set
 		}

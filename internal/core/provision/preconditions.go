@@ -18,7 +18,7 @@ func (m Moves) changes() bool {
 		slices.ContainsFunc(m.Removed, func(pool fleet.Pool) bool { return !pool.Deleting })
 }
 
-// needs lists what must be read before the moves are made. A group with nothing to change causes no read.
+// needs lists what must be read before the moves are made.
 func (s Input) needs(group nodegroup.Group, moves Moves, pools inventory) (needs []object.Ref) {
 	// The dependent says nothing while the garbage collector is still at work.
 	marked := func(pool fleet.Pool) bool { return pool.Provisioned.DeletedWith == group.Identity() }
@@ -30,7 +30,7 @@ func (s Input) needs(group nodegroup.Group, moves Moves, pools inventory) (needs
 		return nil
 	}
 	for _, zone := range moves.Zones {
-		needs = append(needs, zone.Wanted.Templates(s.Namespace)...)
+		needs = slices.Concat(needs, zone.Wanted.Templates(s.Namespace), zone.Step.Spec.Templates(s.Namespace))
 		if plane := pools.clusters[zone.Wanted.Cluster].ControlPlaneRef; plane.Name != "" && zone.Wanted.Version != "" {
 			needs = append(needs, plane)
 		}
@@ -50,8 +50,14 @@ func (s Input) holdOfChange(moves Moves, pools inventory) fleet.Finding {
 		}
 	}
 	for _, zone := range moves.Zones {
+		// A template that has failed goes to no further pool, so nothing about it may hold a revert.
+		if moves.changes() && !moves.failed() {
+			holds = append(holds, s.holdOfTemplates(zone), s.holdOfVersion(zone, pools))
+		} else if zone.Live == nil {
+			holds = append(holds, s.holdOfTemplates(Zone{Wanted: zone.Step.Spec}))
+		}
 		if moves.changes() {
-			holds = append(holds, s.holdOfTemplates(zone), s.holdOfVersion(zone, pools), s.holdOfMachines(zone, pools))
+			holds = append(holds, s.holdOfMachines(zone, pools))
 		}
 	}
 	return cmp.Or(holds...)
@@ -59,11 +65,14 @@ func (s Input) holdOfChange(moves Moves, pools inventory) fleet.Finding {
 
 func (s Input) holdOfTemplates(zone Zone) fleet.Finding {
 	for _, ref := range zone.Wanted.Templates(s.Namespace) {
-		if s.Referents[ref].Presence == fleet.Missing {
-			return holdFor(fleet.Failed, "TemplateMissing",
-				"%s does not exist, or is being deleted; the group goes on once it is there", ref)
+		switch referent := s.Referents[ref]; {
+		case referent.Terminating:
+			return holdFor(fleet.Failed, "TemplateMissing", "%s is being deleted; %s", ref, howToRestore)
+		case referent.Gone():
+			return holdFor(fleet.Failed, "TemplateMissing", "%s does not exist; the group goes on once it is there",
+				ref)
 		}
-		if hold := s.holdOfRights(ref); hold.Health != "" && zone.Rolls() {
+		if hold := s.holdOfRights(ref); hold.Health != "" && zone.Differences.Rolls() {
 			return hold
 		}
 	}
@@ -113,7 +122,7 @@ func (s Input) holdOfMachines(zone Zone, pools inventory) fleet.Finding {
 			"pool %s has the label force-deletion in spec.template.metadata, so no pod "+
 				"would be evicted; take it off its Machines, and then off the pool, which replaces those machines",
 			live.Name)
-	case live.Manual && zone.rollingOut && !zone.Rolls():
+	case live.Manual && zone.rollingOut && !zone.Differences.Rolls():
 		return holdFor(fleet.Failed, editedByHand, "pool %s has the strategy %s and outdated machines; "+
 			"set its strategy back to RollingUpdate, which replaces those machines", live.Name, live.Strategy)
 	case live.Group == kinds.MCM && !live.Provisioned.Selects && labelled.count() == 0 &&

@@ -49,7 +49,8 @@ func built(group string, patches ...string) (pools string) {
 const unmarked = "metadata: {annotations: {" + fleet.DeletedWithAnnotation + ": null}}"
 
 func outcome(policy, objects string, unavailable ...kinds.Kind) derive.Outcome {
-	return derive.From(read(policy, objects, unavailable...))
+	known, settings := read(policy, objects, unavailable...)
+	return derive.From(known, settings, noon)
 }
 
 func read(policy, objects string, unavailable ...kinds.Kind) (facts.Facts, derive.Settings) {
@@ -77,6 +78,8 @@ func brief(writes []change.Write) string {
 			said = append(said, fmt.Sprint("finalizers ", len(ours)))
 		case w.Ref().Kind == "Secret":
 			said = append(said, string(w.Action)+" dependent")
+		case w.Action == change.Amend && w.Object.GetAnnotations()[fleet.RolloutAnnotation] != "":
+			said = append(said, "record "+name[:1])
 		case w.Action == change.Amend && w.Object.Object["spec"] == nil:
 			said = append(said, map[bool]string{true: "unmark ", false: "mark "}[w.Object.GetAnnotations()[fleet.DeletedWithAnnotation] == ""]+name[:1])
 		case scales && w.Action == change.Create:
@@ -191,7 +194,8 @@ func TestAPoolIsOrphanedOnlyIfItsGroupIsKnownNotToWantIt(t *testing.T) {
 var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func reportOf(o derive.Outcome, failing map[object.VersionedRef]error, now time.Time) string {
-	writes := o.Provisioning.Reports(o.Doubted(), failing, now)
+	o.Provisioning.Now = now
+	writes := o.Provisioning.Reports(o.Doubted(), failing)
 	if len(writes) == 0 {
 		return ""
 	}
@@ -240,12 +244,12 @@ func TestOurStatusIsWrittenOnceIsNoFactAndIsTakenBack(t *testing.T) {
 func answering(policy, objects string, answer func(object.Ref) fleet.Referent) derive.Outcome {
 	known, settings := read(policy, objects)
 	var referents []fleet.Referent
-	for _, ref := range derive.From(known, settings).Provisioning.Needs() {
+	for _, ref := range derive.From(known, settings, noon).Provisioning.Needs() {
 		referent := answer(ref)
 		referent.Ref = ref
 		referents = append(referents, referent)
 	}
-	return derive.From(known.WithReferents(referents), settings)
+	return derive.From(known.WithReferents(referents), settings, noon)
 }
 
 func TestAChangeWaitsForItsTemplatesAndItsControlPlane(t *testing.T) {
@@ -256,13 +260,13 @@ func TestAChangeWaitsForItsTemplatesAndItsControlPlane(t *testing.T) {
 		answer       fleet.Referent
 		writes, says string
 	}{
-		"all is there":            {"Plane", fleet.Referent{Version: "v1.34.0"}, "scale a 1, scale b 1", ""},
+		"all is there":            {"Plane", fleet.Referent{Version: "v1.34.0"}, "scale a 1, apply b", ""},
 		"no class":                {"CloudMachineTemplate", fleet.Referent{Presence: fleet.Missing}, "", "next does not exist"},
 		"no bootstrap template":   {"BootTemplate", fleet.Referent{Presence: fleet.Missing}, "", "workers does not exist"},
 		"a read that fails":       {"BootTemplate", fleet.Referent{Record: object.Record{Problem: "timeout"}}, "", "timeout"},
 		"a right that is lacking": {"BootTemplate", fleet.Referent{Presence: fleet.Forbidden}, "", "may not get BootTemplate"},
 		"an older control plane":  {"Plane", fleet.Referent{Version: "v1.33.9"}, "", "newer than"},
-		"one three minors ahead":  {"Plane", fleet.Referent{Version: "v1.37.0"}, "scale a 1, scale b 1", ""},
+		"one three minors ahead":  {"Plane", fleet.Referent{Version: "v1.37.0"}, "scale a 1, apply b", ""},
 		"one four minors ahead":   {"Plane", fleet.Referent{Version: "v1.38.0"}, "", "more than 3"},
 	} {
 		plan := answering("Delete", objects, func(ref object.Ref) fleet.Referent {
@@ -272,8 +276,8 @@ func TestAChangeWaitsForItsTemplatesAndItsControlPlane(t *testing.T) {
 		NewWithT(t).Expect(strings.Join(plan.Warnings(), "")).To(MatchRegexp(cmp.Or(test.says, "^$")), name)
 	}
 	known, settings := read("Delete", objects)
-	NewWithT(t).Expect(derive.From(known.WithReferents(nil), settings).Provisioning.Writes()).To(BeEmpty(), "before the answers have come")
-	NewWithT(t).Expect(outcome("Delete", capi+withPlane+built(capi)).Provisioning.Needs()).To(BeEmpty(), "with nothing to change")
+	NewWithT(t).Expect(derive.From(known.WithReferents(nil), settings, noon).Provisioning.Writes()).To(BeEmpty(), "before the answers have come")
+	NewWithT(t).Expect(outcome("Delete", capi+withPlane+built(capi)).Provisioning.Needs()).To(HaveEach(HaveField("Kind", HaveSuffix("Template"))), "with nothing to change")
 }
 
 func TestAnUpgradeWaitsForAControlPlaneThatItCanCheck(t *testing.T) {

@@ -91,12 +91,8 @@ func (m Moves) waitForZones() string {
 }
 
 func (p Plan) findOrphans(pools inventory) {
-	groups := map[string]nodegroup.Group{}
-	for _, group := range p.Groups {
-		groups[group.Name] = group
-	}
 	for name, ours := range pools.ours {
-		group, exists := groups[name]
+		group, exists := pools.groups[name]
 		for _, pool := range ours {
 			// What cannot be understood is not known to be gone.
 			unclear := exists && (!group.Readable() || group.Ephemeral() && !group.Valid())

@@ -17,6 +17,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/rollout"
 )
 
 // The reasons of a group for which the API server refuses one of the operator's requests.
@@ -29,9 +30,7 @@ func isRefusal(reason string) bool {
 // Reports has a write for each group whose status is out of date. With provisioning off
 // that takes back what we wrote: nothing would keep its Healthy true. failing has the
 // plan's writes that failed.
-func (p Plan) Reports(
-	judged fleet.Fleet, failing map[object.VersionedRef]error, now time.Time,
-) (writes []change.Write) {
+func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error) (writes []change.Write) {
 	if p.Refusal != nil || p.GroupDoubt != nil || p.DefinitionDoubt != nil {
 		return nil
 	}
@@ -48,14 +47,16 @@ func (p Plan) Reports(
 					return p.Orphans[pool.Ref]
 				})
 				report = p.report(group, status, own, p.failure(group, failing))
-				setConditions(&report, status, group.Status.Conditions, now)
+				report.Warnings = append(slices.Clip(report.Warnings), p.unprotected(group, failing)...)
+				setConditions(&report, status, group.Status.Conditions, p.Now)
 			}
 		}
 		if patch := statusPatch(group.Status, report); len(patch) > 0 {
 			obj := p.address(group.Ref, group.UID)
 			obj.Object["status"] = patch
 			writes = append(writes, change.Write{
-				Action: change.Amend, Object: obj, Decided: &change.Decision{Status: true},
+				Action: change.Amend, Object: obj,
+				Decided: &change.Decision{Status: true, Events: p.events(group, report.Rollout)},
 			})
 		}
 	}
@@ -76,7 +77,7 @@ func (p Plan) awaitsFirstPools(group nodegroup.Group, failing map[object.Version
 func (p Plan) failure(group nodegroup.Group, failing map[object.VersionedRef]error) fleet.Finding {
 	moves := p.Moves[group.Name]
 	refs := []object.Ref{group.Ref}
-	for _, zone := range moves.Zones {
+	for _, zone := range slices.Concat(moves.Zones, moves.Supervised) {
 		refs = append(refs, zone.Wanted.Ref(p.Namespace))
 	}
 	for _, pool := range moves.Removed {
@@ -109,8 +110,8 @@ func (p Plan) report(
 	known := func(count *int64) *int64 { return ptr.To(ptr.Deref(count, 0)) }
 	report := nodegroup.Status{
 		Health: status.Health, Reason: status.Reason, ManagedBy: module.Name, ObservedGeneration: group.Generation,
-		Engine: group.ClassEngine(),
-		Error:  cmp.Or(moves.Hold.Message, moves.Clash.Message, failure.Message), Warnings: status.Gaps,
+		Engine: group.ClassEngine(), Rollout: status.Rollout,
+		Error: cmp.Or(moves.Hold.Message, moves.Clash.Message, failure.Message), Warnings: status.Gaps,
 		Min: replicas.Min, Max: replicas.Max,
 		Nodes: new(int64), Ready: known(replicas.Ready), UpToDate: known(replicas.UpToDate),
 		Instances: known(replicas.Current),
@@ -148,6 +149,10 @@ func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []
 	if trouble == "" && len(report.Failures) > 0 {
 		trouble = "machine " + report.Failures[0].Name + ": " + report.Failures[0].LastOperation.Description
 	}
+	failed := status.Rollout != nil && rollout.HasFailed(*status.Rollout)
+	if report.Error == "" && failed {
+		trouble = status.Rollout.Message
+	}
 	report.Summary = &nodegroup.Summary{Ready: fleet.TristateOf(trouble == ""), Message: trouble}
 	report.Conditions = slices.Clone(before)
 	set := func(name string, holds bool, message string) {
@@ -161,6 +166,12 @@ func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []
 	} else {
 		set("Ready", false, cmp.Or(trouble, status.Message, status.Rule))
 	}
+	// kstatus, and so Flux, waits while the first is True, and gives up at the second. So a hold that may end
+	// by itself, such as for a class that is applied a moment later, is not Stalled.
+	stalled, underWay := failed ||
+		report.Reason == misconfigured, status.Rollout != nil && status.Rollout.Phase != fleet.PhaseDone
+	set("Reconciling", !stalled && (underWay || report.Health == fleet.Progressing), "")
+	set("Stalled", stalled, map[bool]string{true: trouble}[stalled])
 	set("Updating", status.Conditions.RollingOut == fleet.True, "")
 	set("Error", trouble != "", trouble)
 	set("Scaling", status.Conditions.ScalingUp == fleet.True || status.Conditions.ScalingDown == fleet.True, "")

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -39,11 +40,20 @@ func (p Plan) Writes() (writes []change.Write) {
 			writes = append(writes, p.setFinalizer(group, wants))
 		}
 		dependents = append(dependents, p.keepDependent(group, wants)...)
-		for _, zone := range moves.Zones {
-			pools = append(pools, p.advance(group, zone)...)
+		for _, zone := range slices.Concat(moves.Zones, moves.Supervised) {
+			var next []change.Write
+			if moves.Held() && zone.Due == nil {
+				next = []change.Write{p.record(group, zone)}
+			} else {
+				next = p.advance(group, zone)
+			}
+			for _, write := range next {
+				write.Urgent = zone.takesStep()
+				pools = append(pools, write)
+			}
 		}
 		for _, pool := range moves.Removed {
-			if !pool.Deleting && moves.Wait == "" {
+			if moves.removesNow(pool) {
 				pools = append(pools, p.remove(group, pool))
 			}
 		}
@@ -73,13 +83,18 @@ func (p Plan) wantsFinalizer(group nodegroup.Group) bool {
 	}
 }
 
-func (p Plan) setFinalizer(group nodegroup.Group, present bool) change.Write {
-	finalizers := slices.DeleteFunc(slices.Clone(group.Finalizers), func(name string) bool { return name == Finalizer })
+// withFinalizer is never nil, so that a patch of it removes the last one.
+func withFinalizer(finalizers []string, name string, present bool) []string {
+	finalizers = slices.DeleteFunc(append([]string{}, finalizers...), func(other string) bool { return other == name })
 	if present {
-		finalizers = append(finalizers, Finalizer)
+		return append(finalizers, name)
 	}
+	return finalizers
+}
+
+func (p Plan) setFinalizer(group nodegroup.Group, present bool) change.Write {
 	obj := p.address(group.Ref, group.UID)
-	obj.SetFinalizers(append([]string{}, finalizers...))
+	obj.SetFinalizers(withFinalizer(group.Finalizers, Finalizer, present))
 	return decided(change.Amend, obj,
 		change.Premise{Ref: object.VersionedRefOf(obj), Holds: func(live *unstructured.Unstructured) bool {
 			return p.unchanged(group).Holds(live) && slices.Equal(live.GetFinalizers(), group.Finalizers)
@@ -94,15 +109,18 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 	}
 	shrinks := zone.Replicas != nil && *zone.Replicas < ptr.Deref(live.SpecReplicas, 0)
 	scales := zone.Replicas != nil && (!shrinks || !zone.rolling())
-	removals := engine.Of(live.Group).Removals(*live.Provisioned, zone.Wanted, p.Versions[live.Group])
+	removals := engine.Of(live.Group).Removals(*live.Provisioned, zone.Step.Spec, p.Versions[live.Group])
 	switch {
 	case live.Deleting || p.unmarks(*live):
 		return nil
+	// A change that the API server refuses must not keep a rollout from recording its progress.
+	case zone.Step.Changed && !zone.changesTemplate() && !zone.Step.Starts:
+		return []change.Write{p.record(group, zone)}
 	// Otherwise the bounds go first, so that the autoscaler does not undo the count.
-	case scales && (len(zone.Differences) == 0 || shrinks && zone.Rolls()):
+	case scales && (len(zone.Due) == 0 || shrinks && zone.Due.Rolls()):
 		write := decided(change.Amend, p.scaled(live.Ref, live.Provisioned.UID, *zone.Replicas), p.unchanged(group),
 			p.stillOurs(*live, true))
-		if zone.Rolls() {
+		if zone.Due.Rolls() {
 			// If the rest of the edit would be refused, its bounds wait with it.
 			write.Decided.Trial = p.manifest(zone)
 		}
@@ -113,8 +131,10 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 		obj := p.address(live.Ref, live.Provisioned.UID)
 		obj.Object["spec"] = map[string]any(removals)
 		return []change.Write{decided(change.Amend, obj, p.unchanged(group), p.stillOurs(*live, false))}
-	case len(zone.Differences) > 0:
-		return []change.Write{decided(change.Apply, p.manifest(zone), p.unchanged(group), p.stillOurs(*live, false))}
+	case len(zone.Due) > 0:
+		return []change.Write{decided(change.Apply, p.manifest(zone), p.premises(group, zone)...)}
+	case zone.Step.Changed:
+		return []change.Write{p.record(group, zone)}
 	default:
 		return nil
 	}
@@ -148,9 +168,12 @@ func (p Plan) scaled(pool object.Ref, uid string, replicas int64) *unstructured.
 func (z Zone) rolling() bool { return z.rollingOut && !z.Live.RolloutPaused }
 
 func (p Plan) manifest(zone Zone) *unstructured.Unstructured {
-	obj := engine.Of(zone.Wanted.API).Manifest(zone.Wanted, p.Namespace, p.Versions[zone.Wanted.API])
+	spec, record := zone.Step.Spec, zone.Step.Record
+	obj := engine.Of(spec.API).Manifest(spec, p.Namespace, p.Versions[spec.API])
 	if zone.Live != nil {
+		record.Applied = spec.Digest()
 		obj.SetUID(types.UID(zone.Live.Provisioned.UID))
+		obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{fleet.RolloutAnnotation: record.String()}))
 	}
 	return obj
 }
@@ -173,7 +196,8 @@ func (p Plan) address(ref object.Ref, uid string) *unstructured.Unstructured {
 func (p Plan) unchanged(group nodegroup.Group) change.Premise {
 	return change.Premise{Ref: p.versioned(group.Ref), Holds: func(live *unstructured.Unstructured) bool {
 		return string(live.GetUID()) == group.UID && live.GetGeneration() == group.Generation &&
-			(live.GetDeletionTimestamp() != nil) == group.Deleting
+			(live.GetDeletionTimestamp() != nil) == group.Deleting &&
+			nodegroup.ReadRequests(live.GetAnnotations()) == group.Requests
 	}}
 }
 
@@ -181,6 +205,8 @@ func (p Plan) stillOurs(pool fleet.Pool, sameReplicas bool) change.Premise {
 	return change.Premise{Ref: p.versioned(pool.Ref), Holds: func(live *unstructured.Unstructured) bool {
 		now := engine.Of(pool.Group).ReadPool(live)
 		return now.Provisioned != nil && now.Provisioned.UID == pool.Provisioned.UID && !now.Deleting &&
+			now.Provisioned.Applied == pool.Provisioned.Applied &&
+			now.Provisioned.Rollout.String() == pool.Provisioned.Rollout.String() &&
 			(!sameReplicas || ptr.Equal(now.SpecReplicas, pool.SpecReplicas))
 	}}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/engine"
@@ -35,7 +36,7 @@ func FuzzReaders(f *testing.F) {
 				t.Error(err)
 			}
 		}
-		outcome := derive.From(facts.Of(set.Objects, derive.Settings{}.Feeds()), derive.Settings{MachineNamespace: fixture.Namespace})
+		outcome := derive.From(facts.Of(set.Objects, derive.Settings{}.Feeds()), derive.Settings{MachineNamespace: fixture.Namespace}, time.Time{})
 		for _, note := range outcome.Notes() {
 			if strings.Contains(note.Message, "panic in its reader") {
 				t.Error(note)

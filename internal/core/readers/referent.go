@@ -12,10 +12,17 @@ import (
 // Referent reads an object that was asked for by name. obj is nil if it does not exist.
 func Referent(ref object.Ref, obj *unstructured.Unstructured) fleet.Referent {
 	referent := fleet.Referent{Record: object.Record{Ref: ref}, Presence: fleet.Missing}
-	if obj == nil || obj.GetDeletionTimestamp() != nil {
+	if obj == nil {
+		return referent
+	}
+	referent.Finalizers = obj.GetFinalizers()
+	if referent.Terminating = obj.GetDeletionTimestamp() != nil; referent.Terminating {
 		return referent
 	}
 	referent.Presence, referent.Owned = fleet.Present, len(obj.GetOwnerReferences()) > 0
+	if obj.GetGeneration() > 1 && fleet.IsTemplateKind(ref.GroupKind()) {
+		referent.Edited = object.ContentWritten(obj)
+	}
 	if capi.IsControlPlane(ref) {
 		referent.Version = capi.ReadControlPlane(obj).Version()
 	}

@@ -68,6 +68,29 @@ func Groups(groups []fleet.GroupStatus) []Sample {
 		id := Labels{"node_group": group.Name}
 		samples = append(samples, Sample{Prefix + "node_group_info", id.with("node_type", string(group.NodeType)), 1})
 		samples = appendState(samples, Prefix+"node_group_", id, group.Verdict, group.Replicas, group.Conditions)
+		if group.Rollout != nil {
+			samples = appendRollout(samples, id, *group.Rollout)
+		}
+	}
+	return samples
+}
+
+// appendRollout has series for the zones only while there is a rollout, since a large fleet has many.
+func appendRollout(samples []Sample, id Labels, rollout fleet.RolloutStatus) []Sample {
+	const prefix = Prefix + "node_group_rollout_"
+	samples = append(samples, Sample{
+		prefix + "phase", id.with("phase", string(rollout.Phase), "reason", rollout.Reason), 1,
+	})
+	if rollout.Phase == fleet.PhaseDone {
+		return samples
+	}
+	if !rollout.Since.IsZero() {
+		samples = append(samples, Sample{prefix + "since_timestamp_seconds", id, float64(rollout.Since.Unix())})
+	}
+	for _, zone := range rollout.Zones {
+		samples = append(samples, Sample{
+			prefix + "zone_phase", id.with("zone", zone.Zone, "phase", string(zone.Phase)), 1,
+		})
 	}
 	return samples
 }

@@ -23,7 +23,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
-	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/order"
@@ -53,11 +52,11 @@ type Client struct {
 	streams rest.Interface
 }
 
-// NewClient makes no request. All of the client's requests share one rate.
+// NewClient makes no request. All of the client's requests share one rate, but for the urgent ones.
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	if config.QPS > 0 {
-		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)
+		config.RateLimiter = newRates(config.QPS, config.Burst)
 	}
 	c := &Client{resets: rate.Sometimes{Interval: time.Second}}
 	var errs [5]error

@@ -10,13 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/readers"
 )
 
 func crdRef(name string) object.VersionedRef {
@@ -55,31 +50,6 @@ func (c *Client) ReadAll(
 		return nil, fmt.Errorf("cannot read %s: %w", kind.GroupKind(), err)
 	}
 	return objects, nil
-}
-
-// Referents reads the objects that a decision needs. Only a control plane is read whole, for its
-// version. Of the rest it reads the metadata, since a bootstrap template may hold secrets.
-func (c *Client) Referents(ctx context.Context, refs []object.Ref) []fleet.Referent {
-	referents := make([]fleet.Referent, len(refs))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, ref := range refs {
-		group.Go(func() error {
-			get := c.Metadata
-			if capi.IsControlPlane(ref) {
-				get = c.Get
-			}
-			obj, err := get(ctx, ref.In(""))
-			if referents[i] = readers.Referent(ref, obj); apierrors.IsForbidden(err) {
-				referents[i].Presence = fleet.Forbidden
-			} else if err != nil {
-				referents[i].Presence, referents[i].Problem = "", err.Error()
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return referents
 }
 
 // CRDs returns the CustomResourceDefinitions of those kinds.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
@@ -26,8 +27,9 @@ import (
 type Applier struct {
 	client *apiserver.Client
 	// manager owns the fields that it sets.
-	manager string
-	logger  apiserver.Logger
+	manager       string
+	logger        apiserver.Logger
+	eventWarnings rate.Sometimes
 
 	mu       sync.Mutex
 	attempts map[string]map[object.VersionedRef]attempt
@@ -55,7 +57,7 @@ type declaration struct {
 // New returns an applier with no writes.
 func New(client *apiserver.Client, manager string, logger apiserver.Logger) *Applier {
 	return &Applier{
-		client: client, manager: manager, logger: logger,
+		client: client, manager: manager, logger: logger, eventWarnings: rate.Sometimes{Interval: 10 * time.Minute},
 		attempts: map[string]map[object.VersionedRef]attempt{}, declared: map[string]*declaration{},
 		failures: map[change.Action]int{},
 	}
@@ -150,18 +152,22 @@ func (a *Applier) attempt(ctx context.Context, w change.Write, last attempt, rea
 	if w.Seldom && last.Action == w.Action && last.version != "" && time.Since(last.at) < time.Minute {
 		return last
 	}
+	if w.Urgent {
+		ctx = apiserver.Urgently(ctx)
+	}
 	version, wrote, err := a.follow(ctx, w, last, reads)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		version, wrote, err = a.carryOut(ctx, w, "", reads)
 	}
-	if apierrors.IsForbidden(err) {
-		err = fmt.Errorf("%w; if the operator lacks a right, run node-manager install, or under Helm, helm upgrade",
-			err)
-	}
+	err = explained(err)
 	switch about := []any{slog.String("action", string(w.Action)), slog.String("object", w.Ref().String())}; {
 	case ctx.Err() != nil:
 		// Being called off is no news of the object.
 		return attempt{Write: w, err: last.err}
+	case w.Optional && apierrors.IsForbidden(err):
+		if last.err == nil {
+			a.logger.Warn("A write is left out for lack of rights", append(about, slog.String("error", err.Error()))...)
+		}
 	case err != nil:
 		a.mu.Lock()
 		a.failures[w.Action]++
@@ -173,4 +179,12 @@ func (a *Applier) attempt(ctx context.Context, w change.Write, last attempt, rea
 		a.logger.Info("Wrote an object", about...)
 	}
 	return attempt{Write: w, version: version, err: err, at: time.Now()}
+}
+
+func explained(err error) error {
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("%w; if the operator lacks a right, run node-manager install, or under Helm, helm upgrade",
+			err)
+	}
+	return err
 }

@@ -2,6 +2,8 @@ package apply
 
 import (
 	"context"
+	"log/slog"
+	"maps"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +28,9 @@ func (a *Applier) carryOutDecided(ctx context.Context, w change.Write, reads *sh
 		if !holds {
 			return false, err
 		}
-		err = a.send(ctx, w, live)
+		if err = a.send(ctx, w, live); err == nil {
+			a.tell(ctx, w.Decided.Events)
+		}
 		if !apierrors.IsConflict(err) {
 			return err == nil, err
 		}
@@ -35,6 +39,17 @@ func (a *Applier) carryOutDecided(ctx context.Context, w change.Write, reads *sh
 		}
 	}
 	return false, nil
+}
+
+func (a *Applier) tell(ctx context.Context, events []*unstructured.Unstructured) {
+	for _, event := range events {
+		if _, err := a.create(ctx, event); err != nil && !apierrors.IsAlreadyExists(err) {
+			a.eventWarnings.Do(func() {
+				a.logger.Warn("An Event was lost",
+					slog.String("error", explained(err).Error()))
+			})
+		}
+	}
 }
 
 // sharedReads lets creations that follow each other, as those of one group's zones do, rest on
@@ -83,6 +98,15 @@ func (a *Applier) send(ctx context.Context, w change.Write, live *unstructured.U
 		}
 	}
 	obj := w.Object.DeepCopy()
+	if source := w.Decided.ContentOf; source.Name != "" {
+		original, err := a.client.Get(ctx, source)
+		if original == nil {
+			return err
+		}
+		delete(original.Object, "status")
+		maps.Copy(original.Object, obj.Object)
+		obj = original
+	}
 	obj.SetResourceVersion(versionOf(live))
 	switch {
 	case w.Action == change.Delete:

@@ -1,7 +1,9 @@
 package watch
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -13,8 +15,9 @@ import (
 	"github.com/nodemanager/node-manager/internal/kube/loop"
 )
 
-// referents keeps the facts of the objects that are asked for by name. It polls, because the right to get an
-// object is all that it has. An answer is dropped once it is no longer asked for, so no change rests on an old one.
+// referents keeps the facts of the objects that are asked for by name. It polls, because they may be of any kind.
+// An answer is dropped once it is no longer asked for, so no change rests on an old one. A template that has our
+// finalizer stays until that is off, since nothing else would remember it.
 type referents struct {
 	*loop.Loop
 	client *apiserver.Client
@@ -24,44 +27,62 @@ type referents struct {
 	asked []object.Ref
 	// due says when each object that has an answer is read again.
 	due map[object.Ref]time.Time
+	// kept has those with the finalizer. searched is the namespace in which all such have been looked for.
+	kept                map[object.Ref]bool
+	namespace, searched string
 }
 
-// Ask makes these sorted objects the ones that are read by name. It does not wait for the answers.
-func (w *Watcher) Ask(refs []object.Ref) {
+// Ask makes these sorted objects the ones that are read by name, beside the templates that have our finalizer in
+// that namespace, which may be empty. It does not wait for the answers.
+func (w *Watcher) Ask(namespace string, refs []object.Ref) {
 	r := w.referents
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if slices.Equal(refs, r.asked) {
+	if namespace = cmp.Or(namespace, r.namespace); slices.Equal(refs, r.asked) && namespace == r.namespace {
 		return
 	}
-	r.asked = refs
+	r.asked, r.namespace = refs, namespace
 	for ref := range r.due {
-		if !r.isAsked(ref) {
-			delete(r.due, ref)
-			r.store.update(facts.Referents, ref, nil)
-		}
+		r.dropUnasked(ref)
 	}
 	r.Kick()
 }
 
-func (r *referents) isAsked(ref object.Ref) bool {
-	_, found := slices.BinarySearchFunc(r.asked, ref, object.Compare)
-	return found
+func (r *referents) dropUnasked(ref object.Ref) (dropped bool) {
+	if _, asked := slices.BinarySearchFunc(r.asked, ref, object.Compare); asked || r.kept[ref] {
+		return false
+	}
+	delete(r.due, ref)
+	delete(r.kept, ref)
+	r.store.update(facts.Referents, ref, nil)
+	return true
 }
 
 // poll is not done while an object is missing or cannot be read, so that the loop soon tries again.
 func (r *referents) poll(ctx context.Context) (done bool) {
 	r.mu.Lock()
-	due := slices.DeleteFunc(slices.Clone(r.asked), func(ref object.Ref) bool { return time.Now().Before(r.due[ref]) })
+	due, namespace := slices.AppendSeq(slices.Clone(r.asked), maps.Keys(r.kept)), r.namespace
+	slices.SortFunc(due, object.Compare)
+	due = slices.DeleteFunc(slices.Compact(due), func(ref object.Ref) bool { return time.Now().Before(r.due[ref]) })
 	r.mu.Unlock()
 
-	answers := r.client.Referents(ctx, due)
+	var answers []fleet.Referent
+	if namespace != r.searched {
+		var err error
+		if answers, err = r.client.KeptTemplates(ctx, namespace); err == nil {
+			r.searched = namespace
+		}
+	}
+	answers = append(answers, r.client.Referents(ctx, due)...)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	done = true
+	done = namespace == r.searched
 	for _, answer := range answers {
-		if !r.isAsked(answer.Ref) {
+		if answer.Readable() {
+			r.kept[answer.Ref] = answer.Kept()
+		}
+		if r.dropUnasked(answer.Ref) {
 			continue
 		}
 		if r.due[answer.Ref] = time.Now(); answer.Presence == fleet.Missing || !answer.Readable() {

@@ -34,7 +34,9 @@ type Watcher struct {
 
 // New returns a watcher that follows nothing yet.
 func New(client *apiserver.Client, store *Store, logger apiserver.Logger) *Watcher {
-	asked := &referents{Loop: loop.New(), client: client, store: store, due: map[object.Ref]time.Time{}}
+	asked := &referents{
+		Loop: loop.New(), client: client, store: store, due: map[object.Ref]time.Time{}, kept: map[object.Ref]bool{},
+	}
 	return &Watcher{client: client, store: store, logger: logger, referents: asked, stops: map[facts.Feed]func(){}}
 }
 

@@ -164,7 +164,6 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 	if err != nil {
 		return err
 	}
-	settings.Home = cluster.Namespace()
 	staged, err := stage(input, h.writable, cluster, source.LargeValues())
 	if err != nil {
 		return err
@@ -173,6 +172,7 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 	if err != nil {
 		return err
 	}
+	settings.Home, settings.Watched = cluster.Namespace(), cluster.Watched()
 	if err := h.handler(ctx,
 		&Input{HookInput: &staged.input, Facts: snapshots, Settings: settings, Cluster: staged}); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/addon-operator/pkg/app"
@@ -17,6 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
@@ -69,6 +72,8 @@ type Live struct {
 	mu       sync.Mutex
 	triggers map[*Hook]*trigger
 	settings string
+	// watched is the time of the last change that interrupts.
+	watched time.Time
 	// retired holds the hooks' controllers when the module was disabled. Enabling it makes new ones.
 	retired map[*controller.HookController]bool
 }
@@ -99,11 +104,23 @@ func (l *Live) changed(change watch.Change) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if interrupts(change) {
+		l.watched = time.Now()
+	}
 	for hook, trigger := range l.triggers {
 		if hook.wakesOn(change) {
 			trigger.changed()
 		}
 	}
+}
+
+// interrupts reports whether a change may end a time in which pools could not be seen, or not be written. Cluster
+// API's controller serves its webhooks too, so while it is down no rollout can even record that.
+func interrupts(change watch.Change) bool {
+	before, _ := change.Before.(fleet.Controller)
+	after, _ := change.After.(fleet.Controller)
+	ofEngine := change.Feed.Kind.Group == kinds.MCM || change.Feed.Kind.Group == kinds.CAPI
+	return before.Down() && !after.Down() || ofEngine && change.Before == nil && change.After == nil
 }
 
 // Logger implements Source.

@@ -54,7 +54,19 @@ func (r liveRun) recheck(may bool, err error) (bool, error) {
 	return may, err
 }
 
-func (r liveRun) Ask(refs []object.Ref) { r.live.watcher.Ask(refs) }
+func (r liveRun) Ask(namespace string, refs []object.Ref) { r.live.watcher.Ask(namespace, refs) }
+
+func (r liveRun) Watched() time.Time {
+	r.live.mu.Lock()
+	defer r.live.mu.Unlock()
+	return r.live.watched
+}
+
+func (r liveRun) WakeAt(at time.Time) {
+	if !at.IsZero() {
+		r.live.trigger(r.hook).fireAfter(time.Until(at))
+	}
+}
 
 func (r liveRun) GuardMachines(ctx context.Context, settings derive.Settings, wantsMCM bool) error {
 	if r.live.KeepsRelease {

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
@@ -26,8 +27,14 @@ type Cluster interface {
 	MayManage(ctx context.Context, ref object.VersionedRef) (bool, error)
 	// MayWatch is MayManage for the right to watch a resource.
 	MayWatch(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error)
-	// Ask has these objects, and no others, read by name in the background. Their facts are of the kind Referent.
-	Ask(refs []object.Ref)
+	// Ask has these objects read by name in the background, and no others but the templates that have our
+	// finalizer. A namespace has it look for those there. Their facts are of the kind Referent.
+	Ask(namespace string, refs []object.Ref)
+	// Watched is the time since which every change to a pool or a machine has been seen, and the engines
+	// have run.
+	Watched() time.Time
+	// WakeAt has the hook run again by that time, unless it is zero.
+	WakeAt(time.Time)
 	// GuardMachines keeps the next Helm run from deleting what machines need. It removes MCM itself if that is
 	// not wanted, and fails unless there is proof that it may. Under start it does nothing: the release does this.
 	GuardMachines(ctx context.Context, settings derive.Settings, wantsMCM bool) error

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	sdkpkg "github.com/deckhouse/module-sdk/pkg"
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
@@ -60,6 +61,9 @@ func (t *transaction) fail(format string, args ...any) {
 func (t *transaction) Declare(set string, writes ...change.Write) {
 	t.later(func() { t.Cluster.Declare(set, writes...) })
 }
+
+// WakeAt waits for success too, since its timer would take the place of an earlier retry.
+func (t *transaction) WakeAt(at time.Time) { t.later(func() { t.Cluster.WakeAt(at) }) }
 
 func (t *transaction) Withdraw(set string, writes ...change.Write) {
 	t.later(func() { t.Cluster.Withdraw(set, writes...) })

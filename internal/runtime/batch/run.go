@@ -35,7 +35,7 @@ func run(ctx context.Context, getenv func(string) string, stdout io.Writer) erro
 				slog.String("error", err.Error()))
 		}
 	}
-	outcome := derive.From(known, settings)
+	outcome := derive.From(known, settings, time.Now())
 	samples := append(outcome.Samples(), series.HookFailing(false), series.LastRun(time.Now()))
 	return errors.Join(writeLines(getenv("VALUES_JSON_PATCH_PATH"), patch(known, outcome, written)),
 		writeLines(getenv("METRICS_PATH"), gauges(samples)))

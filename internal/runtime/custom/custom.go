@@ -65,7 +65,7 @@ func factsOf(input *adapter.Input) (known api.Facts, err error) {
 	if err := json.Unmarshal([]byte(input.Values.Get(module.ValuesKey+".internal").Raw), &known); err != nil {
 		return known, err
 	}
-	outcome := derive.From(input.Facts, input.Settings)
+	outcome := derive.From(input.Facts, input.Settings, time.Now())
 	if outcome.FleetCertainty.Known() {
 		// As in the values: a change to no more than a message does not wake the hook.
 		whole := outcome.Fleet.WithEvidence(func(fleet.Evidence) fleet.Evidence { return fleet.Evidence{} })

@@ -44,7 +44,7 @@ func (c *connection) inspectCRD(ctx context.Context, settings provision.Settings
 }
 
 // releaseGroups takes from the NodeGroups what an operator with these settings no longer
-// keeps, and has lost the right to remove: its finalizer, and its status.
+// keeps, and has lost the right to remove: its finalizer, its status, and its finalizer on their templates.
 func (c *connection) releaseGroups(
 	ctx context.Context, settings provision.Settings, dryRun bool,
 ) (changes []apply.Result, err error) {
@@ -55,10 +55,15 @@ func (c *connection) releaseGroups(
 	if err := known.Require(kinds.NodeGroup); err != nil {
 		return nil, err
 	}
-	off := derive.From(known, derive.Settings{})
+	off := derive.From(known, derive.Settings{}, time.Now())
 	rounds := [][]change.Write{off.Provisioning.Writes()}
 	if !settings.Enabled {
-		rounds = append(rounds, off.Provisioning.Reports(off.Fleet, nil, time.Time{}))
+		kept, err := c.client.KeptTemplates(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		templates := derive.From(known.WithReferents(kept), derive.Settings{}, time.Now()).Provisioning.TemplateWrites()
+		rounds = append(rounds, templates, off.Provisioning.Reports(off.Fleet, nil))
 	}
 	for _, writes := range rounds {
 		if !dryRun {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	metricsstorage "github.com/deckhouse/deckhouse/pkg/metrics-storage"
@@ -123,7 +124,7 @@ func (e *Engine) Run(ctx context.Context, state apiserver.State, config utils.Va
 	e.started = true
 	result.Created, result.Written = e.source.created, e.source.written()
 	if settings := e.source.settings; settings.Provisioning.Enabled {
-		provisioning := derive.From(state.Facts, settings).Provisioning
+		provisioning := derive.From(state.Facts, settings, time.Now()).Provisioning
 		result.Pools, result.Warnings = provisioning.Manifests(), provisioning.Warnings()
 	}
 	for line := range bytes.Lines(e.logged.Bytes()) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/addon-operator/pkg/module_manager/go_hook"
@@ -87,7 +88,11 @@ func (*source) MayWatch(context.Context, schema.GroupResource, string) (bool, er
 	return true, nil
 }
 
-func (*source) Ask([]object.Ref) {}
+func (*source) Ask(string, []object.Ref) {}
+
+func (*source) Watched() time.Time { return time.Time{} }
+
+func (*source) WakeAt(time.Time) {}
 
 func (*source) GuardMachines(context.Context, derive.Settings, bool) error { return nil }
 

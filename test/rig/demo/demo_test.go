@@ -38,7 +38,7 @@ func TestTheDemoCleansUpAfterItself(t *testing.T) {
 			g.Expect(string(output.Contents())).To(HaveSuffix("demo: interrupted\n"))
 		} else {
 			g.Expect(demo.Wait()).To(Succeed(), "%s", output.Contents())
-			g.Expect(string(output.Contents())).To(MatchRegexp(`(?s)Booting.*condition met.*1 to roll.*vCPU quota.*quorum.*is gone.*Cleaning up.\n$`))
+			g.Expect(string(output.Contents())).To(MatchRegexp(`(?s)Booting.*condition met.*2 to roll.*zone a is Failed on small.*RolloutFailed.*vCPU quota.*quorum.*is gone.*Cleaning up.\n$`))
 		}
 		g.Expect(os.ReadDir(scratch)).To(BeEmpty())
 	}

@@ -31,20 +31,26 @@ type scene struct {
 }
 
 func (d demo) tell() error {
-	general := rig.With(rig.Group("general", "", "small"), "spec: {cloudInstances: {zoneClasses: {b: small-b}}}")
+	general := rig.With(rig.Group("general", "", "small"), "spec: {rollout: {deadline: 20s}, cloudInstances: {zoneClasses: {b: small-b}}}")
+	broken := rig.With(general, "spec: {cloudInstances: {classReference: {name: typo}, zoneClasses: {b: typo-b}}}")
 	web := rig.Pool{Namespace: "shop", Cluster: "prod", Name: "web", Image: "large", Replicas: 2}
 	var victim string
 	unhealthy := []string{"--unhealthy"}
 	for _, s := range []scene{
 		{"The operator runs. It makes MCM pools of a NodeGroup with two zones. A Cluster API pool is created by hand.", func() error {
-			return d.Apply(d.ctx, general+rig.MachineClass("small")+rig.MachineClass("small-b")+rig.MachineClass("large")+rig.Cluster("shop", "prod", rig.Version)+web.Manifests())
+			return d.Apply(d.ctx, general+rig.MachineClass("small")+rig.MachineClass("small-b")+rig.MachineClass("typo")+rig.MachineClass("typo-b")+rig.Cluster("shop", "prod", rig.Version)+web.Manifests())
 		}, nil, `web-\S+.*: Booting`},
 		{"Their nodes join.", func() error {
 			return errors.Join(d.kubectl("wait", "ng/general", "--for=condition=Ready", "--timeout=3m"), d.kubectl("get", "ng"))
 		}, nil, `prod .*Healthy(?s).*: 3 Healthy\.`},
-		{"Zone a is to get another class. The plan says what that would replace, and changes nothing.", func() error {
-			return d.plan(rig.With(general, "spec: {cloudInstances: {classReference: {name: large}}}"))
+		{"The group is to get an image that does not exist. The plan says what that would replace, and in which order.", func() error {
+			return d.plan(broken)
 		}, unhealthy, `: 3 Healthy\.`},
+		{"It is applied all the same. It stops in zone a, and undoes itself at the deadline, which is 20 seconds here.", func() error {
+			d.Cloud.Set("typo", rig.Refuse)
+			return errors.Join(d.Apply(d.ctx, broken), d.run(1, "rollout", "status", "general", "--watch"), d.run(0, "rollout", "status", "general"))
+		}, unhealthy, `RolloutFailed`},
+		{"The change is taken back. No machine was lost.", func() error { return d.Apply(d.ctx, general) }, unhealthy, `^[^\n]*: 3 Healthy\.`},
 		{"web is asked for a third machine, and the cloud refuses. A node of general dies.", func() error {
 			d.Cloud.Set(web.Image, rig.Refuse)
 			web.Replicas, victim = 3, d.Cloud.VMs("small")[0]
@@ -88,6 +94,16 @@ func (d demo) kubectl(args ...string) error {
 	out, err := d.Kubectl(d.ctx, args...)
 	fmt.Printf("\n$ kubectl %s\n%s", strings.Join(args, " "), out)
 	return err
+}
+
+// run shows a command, and wants that exit code.
+func (d demo) run(code int, args ...string) error {
+	fmt.Printf("\n$ node-manager %s\n", strings.Join(args, " "))
+	result := d.Run(d.ctx, args...)
+	if fmt.Print(result.Stdout); result.Code != code {
+		return fmt.Errorf("exit %d: %s", result.Code, result.Stderr)
+	}
+	return nil
 }
 
 func (d demo) plan(group string) error {

@@ -95,6 +95,15 @@ func (s story) restart() {
 	s.Expect(err).NotTo(HaveOccurred())
 }
 
+// kill gives the operator no time to finish anything, and starts another. That takes over the Lease at once.
+func (s story) kill() {
+	s.t.Helper()
+	s.Expect(product.KillOperator()).To(Succeed())
+	stop()
+	s.kubectl("-n", rig.Home, "delete", "lease", rig.Home, "--ignore-not-found")
+	s.restart()
+}
+
 func (s story) apply(manifests string) {
 	s.t.Helper()
 	s.Expect(product.Apply(s.ctx, manifests)).To(Succeed())

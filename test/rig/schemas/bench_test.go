@@ -117,6 +117,13 @@ func (b *bench) try(ctx context.Context, c change) (result outcome, detail strin
 	if reflect.DeepEqual(from, to) {
 		return impossible, "", nil
 	}
+	selects := func(pool object) bool {
+		selector := get(pool, []string{"spec", "selector"})
+		return selector != nil && !isEmpty(selector)
+	}
+	if b.crd == mcmPools && (!selects(from) || !selects(to)) {
+		return impossible, "MCM crashes on a pool with no selector", nil
+	}
 	if err := apply(ctx, from); isRefusal(err) {
 		return impossible, err.Error(), nil
 	} else if err != nil {

@@ -77,9 +77,14 @@ func rolledOut(sets []set, replicas int32) error {
 }
 
 func observeCAPIPool(ctx context.Context, pool clusterv1.MachineDeployment, ready bool) (names []string, err error) {
-	// Cluster API admits such a selector, and then fails on the pool before it does anything.
-	_, unusable := metav1.LabelSelectorAsMap(&pool.Spec.Selector)
-	if pool.Status.ObservedGeneration != pool.Generation && unusable == nil {
+	// Cluster API admits such a selector, or such a reference in v1beta1. It then fails before it does anything.
+	_, selectorErr := metav1.LabelSelectorAsMap(&pool.Spec.Selector)
+	incomplete := func(ref clusterv1.ContractVersionedObjectReference) bool {
+		return ref.APIGroup == "" || ref.Kind == "" || ref.Name == ""
+	}
+	machine := pool.Spec.Template.Spec
+	unusable := selectorErr != nil || incomplete(machine.InfrastructureRef) || machine.Bootstrap.ConfigRef.IsDefined() && incomplete(machine.Bootstrap.ConfigRef)
+	if pool.Status.ObservedGeneration != pool.Generation && !unusable {
 		return nil, fmt.Errorf("pool %s is not observed", pool.Name)
 	}
 	var sets clusterv1.MachineSetList
@@ -98,6 +103,9 @@ func observeCAPIPool(ctx context.Context, pool clusterv1.MachineDeployment, read
 			}
 		}
 		counted = append(counted, s)
+	}
+	if unusable {
+		return names, nil
 	}
 	status, replicas := pool.Status, *pool.Spec.Replicas
 	if ready && (len(names) != int(replicas) || len(all.Items) != len(names) || ptr.Deref(status.Replicas, 0) != replicas ||
@@ -130,7 +138,10 @@ func observeMCMPool(ctx context.Context, key client.ObjectKey, ready bool) (name
 		}
 		counted = append(counted, s)
 	}
-	// MCM passes over a pool that fails its validation, and says so only in its log.
+	// MCM passes over a pool that fails its validation, or whose selector is invalid, and says so only in its log.
+	if _, invalid := metav1.LabelSelectorAsSelector(pool.Spec.Selector); invalid != nil {
+		return names, nil //nolint:nilerr // No machine goes.
+	}
 	if err := mcmv1.Convert_v1alpha1_MachineDeployment_To_machine_MachineDeployment(&pool, &internal, nil); err != nil ||
 		len(validation.ValidateMachineDeployment(&internal)) > 0 {
 		return names, err

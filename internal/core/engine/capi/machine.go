@@ -46,6 +46,7 @@ func ReadMachine(obj *unstructured.Unstructured) fleet.Machine {
 	read.ControlPlane = m.Metadata.Labels.ControlPlane != nil
 	read.Diagnosis = m.diagnose()
 	read.PoolLabel = m.Metadata.Labels.Deployment
+	read.Owner, read.Created = m.Metadata.Owner(fleet.BareMachineSet), m.Metadata.Created()
 
 	// The label, because a MachineSet stands between. The labels of other owners may be hashed.
 	read.Pool = object.Ref{

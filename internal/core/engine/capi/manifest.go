@@ -30,7 +30,9 @@ type deploymentSpec struct {
 	Cluster                      string `json:"clusterName"`
 	Rollout                      struct {
 		Strategy deployment.Strategy `json:"strategy"`
+		After    string              `json:"after,omitempty"`
 	} `json:"rollout,omitzero"`
+	RolloutAfter string `json:"rolloutAfter,omitempty"`
 }
 
 type machineSpec struct {
@@ -88,8 +90,9 @@ func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unst
 		machine.Taints = append(machine.Taints, taint{each, "Always"})
 	}
 	if version == "v1beta1" {
-		machine.NodeDrainTimeout = deployment.Duration(pool.Drain)
+		machine.NodeDrainTimeout, spec.RolloutAfter = deployment.Duration(pool.Drain), pool.Restart
 	} else {
+		spec.Rollout.After = pool.Restart
 		machine.Deletion.Drain, spec.Rollout.Strategy, spec.Strategy = pool.Drain, spec.Strategy, deployment.Strategy{}
 	}
 	obj := deployment.Manifest(pool, namespace, version, boundsPrefix, spec)
@@ -106,7 +109,7 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	spec := deployment.Decode[deploymentSpec](obj)
 	ours := deployment.Read(obj, pool, boundsPrefix, cmp.Or(spec.Strategy, spec.Rollout.Strategy))
 	machine, metadata := spec.Template.Spec, spec.Template.Metadata
-	ours.Selects = spec.Selects(selector(ours.PoolSpec))
+	ours.Selects, ours.Restart = spec.Selects(selector(ours.PoolSpec)), RestartOf(obj)
 	ours.Drain = cmp.Or(deployment.Seconds(machine.NodeDrainTimeout), machine.Deletion.Drain)
 	ours.OtherTimeouts = machine.Deletion.VolumeDetach != nil || machine.Deletion.NodeDeletion != nil
 	_, ours.SkipsEviction = metadata.Annotations[skipDrainAnnotation]

@@ -33,6 +33,15 @@ func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 	return pool
 }
 
+// WithTaints returns the pool with other taints, of which it also tells the autoscaler.
+func WithTaints(pool fleet.PoolSpec, taints []fleet.Taint) fleet.PoolSpec {
+	given := maps.Clone(pool.Capacity)
+	delete(given, "taints")
+	pool.Node.Taints = taints
+	pool.Capacity = capacity(pool, given)
+	return pool
+}
+
 // withV spells a version as Cluster API's webhook stores it.
 func withV(version string) string {
 	if version == "" {

@@ -54,6 +54,12 @@ func Replacing(from, to fleet.Template) (changes []fleet.TemplateChange) {
 	return changes
 }
 
+// Runs reports whether a pool with that template keeps the machines of a set.
+func Runs(set fleet.MachineSet, template fleet.PoolTemplate) bool {
+	return len(Replacing(set.Template, template.Template)) == 0 &&
+		(template.Restart == "" || set.Created.After(object.Time(template.Restart)))
+}
+
 // DefaultReplicas is what Cluster API's webhook gives a pool that has no count.
 func DefaultReplicas(before int64, bounds fleet.Bounds) int64 {
 	if bounds.Min == nil || bounds.Max == nil {

@@ -86,6 +86,7 @@ func Read(obj *unstructured.Unstructured, pool fleet.Pool, boundsPrefix string, 
 	return &fleet.Provisioned{
 		UID:     string(obj.GetUID()),
 		Applied: annotations[fleet.DigestAnnotation], DeletedWith: annotations[fleet.DeletedWithAnnotation],
+		Rollout: fleet.ReadRolloutRecord(annotations[fleet.RolloutAnnotation]),
 		PoolSpec: fleet.PoolSpec{
 			API: pool.Group, Group: pool.Marks.Group, Zone: pool.Marks.Zone, Cluster: pool.Cluster,
 			Template: pool.Template,

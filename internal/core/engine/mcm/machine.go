@@ -46,6 +46,7 @@ func ReadMachine(obj *unstructured.Unstructured) fleet.Machine {
 		Node:          m.Metadata.Labels.Node,
 		ProviderID:    m.Spec.ProviderID,
 		Owner:         m.Metadata.Owner(kinds.MCMMachineSet.Name),
+		Created:       m.Metadata.Created(),
 		PoolLabel:     m.Metadata.Labels.Pool,
 		Phase:         phase,
 		Terminating:   m.Metadata.Deleting() || phase == "Terminating",

@@ -123,6 +123,8 @@ func ReadSet(obj *unstructured.Unstructured) fleet.MachineSet {
 	return fleet.MachineSet{
 		Record: record, Owner: set.Metadata.Owner(fleet.MachineDeployment), PoolLabel: set.Metadata.Labels.Pool,
 		Replicas: set.Status.Replicas, Created: set.Metadata.Created(),
-		Frozen: set.Metadata.frozen(set.Status.Conditions),
+		Frozen:   set.Metadata.frozen(set.Status.Conditions),
+		Template: fleet.Template{Class: object.ReadLocalRef(obj, "spec", "template", "spec", "class")},
+		Restart:  object.Text(obj, "spec", "template", "metadata", "annotations", restartAnnotation),
 	}
 }

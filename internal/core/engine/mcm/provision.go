@@ -24,6 +24,8 @@ const (
 	// shortestDrain is the pause between MCM's tries at an eviction, in seconds. With less time than
 	// that it makes no try, and deletes the pod.
 	shortestDrain = 20
+	// restartAnnotation is in the template's metadata, where any change replaces the machines.
+	restartAnnotation = module.Name + "/restart"
 )
 
 // Pool returns the one that a valid group asks for in a zone.
@@ -32,6 +34,12 @@ func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 	if pool.Drain != nil {
 		pool.Drain = ptr.To(max(*pool.Drain, shortestDrain))
 	}
+	return pool
+}
+
+// WithTaints returns the pool with other taints.
+func WithTaints(pool fleet.PoolSpec, taints []fleet.Taint) fleet.PoolSpec {
+	pool.Node.Taints = taints
 	return pool
 }
 
@@ -76,7 +84,7 @@ type machineSpec struct {
 // its autoscaler finds the pool's machines.
 func selector(pool fleet.PoolSpec) map[string]string { return map[string]string{"name": pool.Name()} }
 
-// Manifest puts nothing but the selector into the template's metadata, where any change replaces the machines.
+// Manifest puts nothing but the selector and a restart into the template's metadata.
 func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured {
 	spec := deployment.NewSpec[machineSpec](pool, selector(pool))
 	machine := &spec.Template.Spec
@@ -84,6 +92,9 @@ func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unst
 	machine.Node.Metadata = deployment.Metadata{Labels: pool.Node.Labels, Annotations: pool.Node.Annotations}
 	if len(pool.Node.Taints) > 0 {
 		machine.Node.Spec.Taints = pool.Node.Taints
+	}
+	if pool.Restart != "" {
+		spec.Template.Metadata.Annotations = map[string]string{restartAnnotation: pool.Restart}
 	}
 	return deployment.Manifest(pool, namespace, version, boundsPrefix, spec)
 }
@@ -93,6 +104,7 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	spec := deployment.Decode[deployment.Spec[machineSpec]](obj)
 	ours, node := deployment.Read(obj, pool, boundsPrefix, spec.Strategy), spec.Template.Spec.Node
 	ours.Selects = spec.Selects(selector(ours.PoolSpec))
+	ours.Restart = spec.Template.Metadata.Annotations[restartAnnotation]
 	ours.Drain = deployment.Seconds(spec.Template.Spec.DrainTimeout)
 	ours.Node = fleet.NodeTemplate{
 		Labels: node.Metadata.Labels, Annotations: node.Metadata.Annotations, Taints: node.Spec.Taints,

@@ -27,6 +27,18 @@ func Replacing(from, to fleet.Template) (changes []fleet.TemplateChange) {
 	return changes
 }
 
+// Runs reports whether a pool with that template keeps the machines of a set.
+func Runs(set fleet.MachineSet, template fleet.PoolTemplate) bool {
+	return len(Replacing(set.Template, template.Template)) == 0 && set.Restart == template.Restart
+}
+
+// Unusable reports whether MCM will never again make a machine from a class that still exists. It needs its own
+// finalizer on the class, takes that off when the last machine has gone, and cannot add it during a deletion.
+func Unusable(class fleet.Referent) bool {
+	return class.Group == kinds.MCM && class.Terminating &&
+		!slices.Contains(class.Finalizers, kinds.MCM+"/machine-controller-manager")
+}
+
 // PoolFields is the closed list of a MachineDeployment. Replacing judges the class.
 var PoolFields = effect.List{"spec.template.metadata": effect.Replaces,
 	"spec.template.spec.providerID": effect.Replaces}.
@@ -53,7 +65,8 @@ func IsDefault(_ object.Ref, d overlay.Difference) bool {
 		return false
 	}
 	return d.Empty() || isBlank(d.From) && isBlank(d.To) &&
-		d.Within("spec.template.metadata.labels", "spec.template.spec.class", "spec.template.spec.providerID")
+		d.Within("spec.template.metadata", "spec.template.spec.class", "spec.template.spec.providerID") &&
+		!d.Within("spec.template.metadata.annotations")
 }
 
 // RollbackTo returns the MachineSet whose template spec.rollbackTo has MCM restore. It is nil if no set has

@@ -1,0 +1,67 @@
+package provision
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/module"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/rollout"
+)
+
+// events has one for each step that a rollout has taken since the group's status was last written.
+func (p Plan) events(group nodegroup.Group, now *fleet.RolloutStatus) (events []*unstructured.Unstructured) {
+	before := group.Status.Rollout
+	if before == nil || now == nil {
+		return nil
+	}
+	for _, zone := range now.Zones {
+		known := slices.ContainsFunc(before.Zones, func(old fleet.ZoneStatus) bool {
+			return old.Zone == zone.Zone && old.Phase == zone.Phase && old.Since.Equal(zone.Since)
+		})
+		if !known && zone.Phase != fleet.PhaseWaiting && (!zone.Since.IsZero() || zone.Phase == fleet.PhaseRolling) {
+			message := object.Message(fmt.Sprintf("zone %q is %s", zone.Zone, zone.Phase), zone.Message)
+			events = append(events, p.event(group, "Zone", zone.Phase, message, now.Revision, zone.Zone, zone.Since))
+		}
+	}
+	ended := now.Phase != before.Phase && (now.Phase == fleet.PhaseDone || now.Phase == fleet.PhaseFailed)
+	waits := now.Phase == fleet.PhaseWaiting && now.Reason != rollout.Starting &&
+		(now.Reason != before.Reason || now.Revision != before.Revision)
+	if ended || waits {
+		message := object.Message(fmt.Sprintf("revision %s is %s", now.Revision, now.Phase), now.Message)
+		events = append(events, p.event(group, "Rollout", now.Phase, message, now.Revision, now.Reason, now.Since))
+	}
+	return events
+}
+
+// event has a name that follows from the step, so that a step which is reported twice has one Event.
+func (p Plan) event(
+	group nodegroup.Group, subject string, phase fleet.Phase, message string, step ...any,
+) *unstructured.Unstructured {
+	at, hash := metav1.NewTime(p.Now), sha256.Sum256(fmt.Append(nil, group.UID, subject, phase, step))
+	event := corev1.Event{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
+		// The API server takes the Events of an object that has no namespace only in this one.
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: metav1.NamespaceDefault, Name: fmt.Sprintf("%s.%.8x", group.Name, hash),
+		},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: p.address(group.Ref, "").GetAPIVersion(), Kind: group.Kind, Name: group.Name,
+			UID: types.UID(group.UID),
+		},
+		Type: corev1.EventTypeNormal, Reason: subject + string(phase), Message: object.Clip(message),
+		Source: corev1.EventSource{Component: module.Name}, FirstTimestamp: at, LastTimestamp: at, Count: 1,
+	}
+	if phase == fleet.PhaseReverting || phase == fleet.PhaseFailed {
+		event.Type = corev1.EventTypeWarning
+	}
+	return &unstructured.Unstructured{Object: object.Encode(event)}
+}
