@@ -138,7 +138,8 @@ func (m *poolModel) recover(int) {
 	policy := pick(m.model, "Orphan", "Delete", "Delete")
 	m.locked(func() { m.mayDelete = m.mayDelete || policy == "Delete" })
 	m.replaceSettings(`nodeManager: "provisioning: {enabled: true, deletionPolicy: ` + policy + `}"`)
-	m.group = fixture.Cloud(webGroup, fmt.Sprintf("zoneClasses: null, classReference: {name: class-%d}", m.newest))
+	// No controller runs, so no zone would ever let the next one start.
+	m.group = fixture.Cloud(fixture.With(webGroup, "spec: {rollout: {zonesAtOnce: 100%}}"), fmt.Sprintf("zoneClasses: null, classReference: {name: class-%d}", m.newest))
 	m.Eventually(func(g Gomega) {
 		g.Expect(m.read(groupCRD, "metadata.deletionTimestamp")() + m.read(m.group, "metadata.deletionTimestamp")()).To(BeEmpty())
 		g.Expect(m.Apply(m.ctx, groupCRD+m.group)).To(Succeed())

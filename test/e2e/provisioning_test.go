@@ -76,7 +76,10 @@ func TestProvisioningNeedsConsentAndLeavesNothingOnTheGroups(t *testing.T) {
 	w.Expect(moved.code).To(Equal(2))
 	w.Expect(moved.stderr).To(ContainSubstring("of NodeGroup web exists"))
 
+	class := fixture.MachineClasses(fixture.Namespace, "large")
+	w.Eventually(w.read(class, "metadata.finalizers.0")).Should(Equal(`"node-manager/in-use"`))
 	w.Expect(w.cli("uninstall")).To(ContainSubstring("nodegroup.deckhouse.io/web configured"))
+	w.Expect(w.read(class, "metadata.finalizers.0")()).To(BeEmpty())
 	w.Expect(w.read(webGroup, "[metadata.finalizers.0,status.health,status.conditions]")()).To(Equal("[]"))
 	w.Expect(w.exists(webPool("a"))).To(BeTrue())
 }
@@ -169,6 +172,9 @@ func TestARefusalIsInTheGroupsStatus(t *testing.T) {
 	w.Eventually(w.read(group, "status.[health,reason,error]")).Should(MatchRegexp(`"Failed","TaintsRefused",".*MachineTaintPropagation`))
 	w.apply(fixture.CAPIGroup("web"))
 	w.Eventually(w.read(group, "status.[reason,error]")).Should(Equal(`["NotReconciled"]`))
+	finalizer := w.read(fixture.Object("bootstrap."+kinds.CAPI+"/v1", "BootTemplate", fixture.Namespace, "workers", ""), "metadata.finalizers.0")
+	w.Eventually(finalizer).ShouldNot(BeEmpty())
 	w.edit(settingsObject, `data: {nodeManager: "{}"}`)
+	w.Eventually(finalizer).Should(BeEmpty())
 	w.Eventually(w.read(group, "[metadata.finalizers.0,status]")).Should(Equal("[{}]"))
 }

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/mitchellh/go-wordwrap"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/nodemanager/node-manager/internal/cli/command"
@@ -21,6 +22,9 @@ var colours = map[fleet.Phase]int{
 	fleet.PhaseDone: 32, fleet.PhaseRolling: 36, fleet.PhaseSoaking: 36, fleet.PhaseReverting: 33,
 	fleet.PhaseFailed: 31,
 }
+
+// messageWidth and its indent fit a terminal of 100 columns.
+const messageWidth = 96
 
 var timestamp = regexp.MustCompile(`\bat (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)`)
 
@@ -60,8 +64,8 @@ func page(groups []group, colour bool) string {
 		_ = columns.Flush()
 		rows := strings.SplitAfter(table.String(), "\n")
 		for i, z := range r.Zones {
-			if z.Message != "" {
-				rows[i+1] += "    " + text.Line(relative(z.Message)) + "\n"
+			for line := range strings.Lines(wordwrap.WrapString(text.Line(relative(z.Message)), messageWidth)) {
+				rows[i+1] += "    " + strings.TrimSpace(line) + "\n"
 			}
 		}
 		pages = append(pages, relative(r.headline())+"\n"+strings.Join(rows, ""))

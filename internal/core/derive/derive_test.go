@@ -47,7 +47,7 @@ func TestTheFleetIsWrittenOnlyOnceEveryKindHasBeenListed(t *testing.T) {
 func TestMCMIsNeverSaidToBeNeedlessInDoubt(t *testing.T) {
 	g := NewWithT(t)
 	values := func(objects string, status facts.Status) []derive.Value {
-		return derive.NeedOfMCM(seen(objects, kinds.MCMMachine, status), settings, time.Time{}).Values()
+		return derive.NeedOfMCM(seen(objects, kinds.MCMMachine, status), settings).Values()
 	}
 	leaving := fixture.Terminating(fixture.Machine("a", "", "Terminating"))
 	g.Expect(values(leaving, synced)).To(ConsistOf(derive.Value{Key: derive.MCMEnabled, Content: true}))

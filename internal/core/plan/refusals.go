@@ -36,7 +36,8 @@ func (p *planner) refusals() (changes []Change) {
 			path, _, short := strings.Cut(cause, ": 0 should have at least 1 items")
 			return short && p.before[ref] != nil &&
 				slices.ContainsFunc(p.differences(ref), func(d overlay.Difference) bool {
-					return d.Within(path) && d.From != nil
+					// A finding numbers the items on the way, and a difference names them.
+					return d.From != nil && strings.Contains(d.Path, path[strings.LastIndex(path, "."):])
 				})
 		})
 		if why := p.refusedUpdate(ref); why != "" {

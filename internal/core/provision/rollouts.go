@@ -100,7 +100,8 @@ func (z Zone) changesTemplate() bool {
 
 // takesStep reports whether the zone's rollout moves on. A revert must not wait behind a thousand new pools.
 func (z Zone) takesStep() bool {
-	return z.Step.Changed && (z.Step.Record.Phase != fleet.PhaseDone || phaseOf(z.Live.Provisioned.Rollout) != fleet.PhaseDone)
+	return z.Step.Changed &&
+		(z.Step.Record.Phase != fleet.PhaseDone || phaseOf(z.Live.Provisioned.Rollout) != fleet.PhaseDone)
 }
 
 // record stores a step that changes nothing else.

@@ -62,6 +62,8 @@ func (r *rollout) zoneStatus(z *zone) fleet.ZoneStatus {
 		status.Message = record.Failure.Message + "; it is going back to its earlier template"
 	case record.Phase == fleet.PhaseReverting:
 		status.Message = "it is going back to its earlier template"
+	case record.Phase == fleet.PhaseRolling && why == unobserved:
+		status.Message = unobserved
 	case record.Phase.InProgress() && why != "":
 		status.Message = r.counted(z) + "; the deadline's clock stands still, because " + why
 	case record.Phase == fleet.PhaseRolling:
@@ -98,7 +100,8 @@ func (r *rollout) counted(z *zone) string {
 }
 
 func (r *rollout) failsAt(z *zone) string {
-	return "it fails at " + latest(z.stored.Clock, r.Watched).Add(r.Group.Spec.Rollout.DeadlineTime()).Format(time.RFC3339)
+	return "it fails at " + latest(z.stored.Clock,
+		r.Watched).Add(r.Group.Spec.Rollout.DeadlineTime()).Format(time.RFC3339)
 }
 
 // waitOf says what a zone waits for. ahead are the waiting zones that start before it.

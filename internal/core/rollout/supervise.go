@@ -34,6 +34,8 @@ func (z *zone) isLastGood() bool {
 	return z.stored.LastGood != nil && has(*z.stored.LastGood, z.stored.Current)
 }
 
+const unobserved = "the pool's controller has yet to see its latest change"
+
 // obstacle says why the template cannot be at fault for a lack of progress. blind is set if nothing would show
 // a fault either.
 func (r *rollout) obstacle(z *zone) (why string, blind bool) {
@@ -47,7 +49,7 @@ func (r *rollout) obstacle(z *zone) (why string, blind bool) {
 	case z.Judged.Obstacle != "":
 		return z.Judged.Obstacle, true
 	case !z.observed():
-		return "the pool's controller has not seen its latest change", false
+		return unobserved, false
 	// A drain that waits for a new machine's capacity is the template's fault after all.
 	case m.draining != "" && m.ready == m.new:
 		return "the old machine " + m.draining + " is being drained and deleted", false

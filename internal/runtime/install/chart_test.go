@@ -104,8 +104,8 @@ func TestTheChartGrantsTheRightsToTheProvidersThatTheClusterHas(t *testing.T) {
 		}
 	}
 	g.Expect(rare).To(ConsistOf(
-		"get rareconfigtemplates", "get rarecontrolplanes",
-		"get raremachinetemplates", "list raremachinetemplates", "watch raremachinetemplates",
+		"get rareconfigtemplates", "list rareconfigtemplates", "patch rareconfigtemplates", "get rarecontrolplanes",
+		"get raremachinetemplates", "patch raremachinetemplates", "list raremachinetemplates", "watch raremachinetemplates",
 		"get raremachinepools", "list raremachinepools", "watch raremachinepools",
 	))
 }

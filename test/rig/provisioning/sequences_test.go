@@ -74,11 +74,12 @@ func endsAsIfNew(g *group, edits ...string) {
 	twin := &group{story: g.story, name: "twin-" + g.name, engine: g.engine}
 	twin.manifest = rig.With(g.manifest, "metadata: {name: "+twin.name+"}")
 	twin.edit()
-	// The count depends on the past by design, and so do the controllers' revisions.
+	// The count depends on the past by design, and so do the controllers' revisions and the record of rollouts.
 	pool := func(of *group) string {
 		const fields = `{metadata.labels,"spec":spec.{selector,strategy,rollout,template},metadata.annotations}`
 		read := of.ready().readPool("a", fields)()
 		read = regexp.MustCompile(`"[\w.-]+/(revision|digest)": "\w+"`).ReplaceAllString(read, `"$1": ""`)
+		read = regexp.MustCompile(`,\s*"node-manager/rollout": ".*\}"`).ReplaceAllString(read, "")
 		return regexp.MustCompile(of.name+`(-a-\w{8})?`).ReplaceAllString(read, "NAME")
 	}
 	g.Expect(pool(g)).To(MatchJSON(pool(twin)))

@@ -164,13 +164,19 @@ func observeCluster(ctx context.Context, key client.ObjectKey, ready bool) (mach
 		return nil, err
 	}
 	reconciled := meta.FindStatusCondition(cluster.Status.Conditions, clusterv1.ClusterTopologyReconciledCondition)
-	if !ptr.Deref(cluster.Spec.Paused, false) && (reconciled == nil || reconciled.ObservedGeneration != cluster.Generation || reconciled.Status != metav1.ConditionTrue) {
+	// A webhook may admit the Cluster and refuse what the topology makes of it, as it does a MachinePool's taints.
+	ended := reconciled != nil && (reconciled.Status == metav1.ConditionTrue || strings.Contains(reconciled.Message, "denied the request"))
+	if !ptr.Deref(cluster.Spec.Paused, false) && (!ended || reconciled.ObservedGeneration != cluster.Generation) {
 		return nil, fmt.Errorf("its topology is not reconciled: %+v", reconciled)
 	}
 	for _, list := range []client.ObjectList{&deployments, &pools} {
 		if err := product.Client.List(ctx, list, client.InNamespace(key.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: key.Name}); err != nil {
 			return nil, err
 		}
+	}
+	// The topology is reconciled before its workers are made.
+	if workers := cluster.Spec.Topology.Workers; ready && (len(deployments.Items) != len(workers.MachineDeployments) || len(pools.Items) != len(workers.MachinePools)) {
+		return nil, fmt.Errorf("it has %d and %d pools", len(deployments.Items), len(pools.Items))
 	}
 	found := machines{}
 	for _, pool := range deployments.Items {

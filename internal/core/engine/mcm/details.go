@@ -26,6 +26,9 @@ func Details(obj *unstructured.Unstructured) (fleet.Details, error) {
 					DrainTimeout    *object.Duration `json:"drainTimeout"`
 					HealthTimeout   *object.Duration `json:"healthTimeout"`
 					CreationTimeout *object.Duration `json:"creationTimeout"`
+					// These are read only to be checked: one bad duration keeps MCM from listing any pool.
+					InPlaceTimeout  *object.Duration `json:"inPlaceUpdateTimeout"`
+					PreserveTimeout *object.Duration `json:"machinePreserveTimeout"`
 				} `json:"spec"`
 			} `json:"template"`
 		} `json:"spec"`
