@@ -42,7 +42,7 @@ type Engine struct {
 	// Fields is the closed list of a pool's fields. Those of a fleet.Template are separate in it.
 	Fields effect.List
 	// IsDefault reports whether a difference in one of its objects is none to the engine.
-	IsDefault func(object.Ref, overlay.Difference) bool
+	IsDefault func(object.VersionedRef, overlay.Difference) bool
 	// DefaultReplicas is what a pool's count becomes when its field is removed.
 	DefaultReplicas func(before int64, bounds fleet.Bounds) int64
 }

@@ -24,9 +24,10 @@ func (in *index) faultsByCRD(obj *unstructured.Unstructured, of subjects) (fault
 		return nil, false
 	}
 	open := placeholderPaths("", obj.Object)
+	hasWebhook := of == pools && obj.GroupVersionKind().Group == kinds.CAPI || obj.GetKind() == "KubeadmControlPlane"
 	for _, fault := range faultsAsStored(schema, obj, exact) {
 		fault.Path = strings.TrimPrefix(fault.Path, ".")
-		defaulted := of == pools && obj.GroupVersionKind().Group == kinds.CAPI && isDefaulted(obj, fault)
+		defaulted := hasWebhook && isDefaulted(obj, fault)
 		if !defaulted && (exact || fault.Kind != openapi.UnknownField) && !overlaps(fault.Path, open) {
 			faults = append(faults, fault)
 		}
@@ -34,7 +35,7 @@ func (in *index) faultsByCRD(obj *unstructured.Unstructured, of subjects) (fault
 	return faults, exact
 }
 
-// isDefaulted reports whether Cluster API's webhook mends a pool's fault before the CRD has its say.
+// isDefaulted reports whether Cluster API's webhook mends a fault before the CRD has its say.
 func isDefaulted(pool *unstructured.Unstructured, fault openapi.Fault) bool {
 	if fault.Kind == openapi.Missing {
 		return fault.Path == "spec.selector" || strings.HasSuffix(fault.Path, "strategy.type")

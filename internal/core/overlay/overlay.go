@@ -96,8 +96,8 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 		if owned.Empty() || entry.Subresource == "status" {
 			continue
 		}
-		part := project(content, owned)
-		if share := len(slices.DeleteFunc(Diff(nil, project(wanted, owned)), Difference.Empty)); share > most &&
+		part := project(content, Authored(live), owned)
+		if share := len(slices.DeleteFunc(Diff(nil, project(wanted, nil, owned)), Difference.Empty)); share > most &&
 			entry.Subresource == "" {
 			mine, part, most, applier = part, mine, share, entry
 		}
@@ -124,30 +124,31 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 }
 
 // project cuts a value down to a set of managed fields. The library's own extraction needs the object's
-// schema, which files do not have.
-func project(whole any, owned *fieldpath.Set) any {
-	if owned.Empty() {
+// schema, which files do not have. What is owned as a whole is taken as it is stored, if it is.
+func project(whole, stored any, owned *fieldpath.Set) any {
+	if owned.Empty() && stored != nil {
+		return stored
+	} else if owned.Empty() {
 		return whole
 	}
+	storedFields, _ := stored.(fields)
+	storedItems, _ := stored.([]any)
 	object, _ := whole.(fields)
 	items, isList := whole.([]any)
 	ownedFields, ownedItems := fields{}, []any{}
 	for name, field := range object {
 		if step := (fieldpath.PathElement{FieldName: &name}); owned.Members.Has(step) ||
 			!owned.WithPrefix(step).Empty() {
-			ownedFields[name] = project(field, owned.WithPrefix(step))
+			ownedFields[name] = project(field, storedFields[name], owned.WithPrefix(step))
 		}
 	}
 	for _, item := range items {
-		var own *fieldpath.Set
-		find := func(step fieldpath.PathElement) {
-			if identifies(step, item) {
-				own = owned.WithPrefix(step)
+		if step, is := stepTo(item, owned); is {
+			var storedItem any
+			if i := slices.IndexFunc(storedItems, func(other any) bool { return identifies(step, other) }); i >= 0 {
+				storedItem = storedItems[i]
 			}
-		}
-		owned.Members.Iterate(find)
-		if owned.Children.Iterate(find); own != nil {
-			ownedItems = append(ownedItems, project(item, own))
+			ownedItems = append(ownedItems, project(item, storedItem, owned.WithPrefix(step)))
 		}
 	}
 	switch {
@@ -158,6 +159,18 @@ func project(whole any, owned *fieldpath.Set) any {
 	default:
 		return whole
 	}
+}
+
+// stepTo finds an item of a list among its managed fields.
+func stepTo(item any, owned *fieldpath.Set) (found fieldpath.PathElement, is bool) {
+	find := func(step fieldpath.PathElement) {
+		if identifies(step, item) {
+			found, is = step, true
+		}
+	}
+	owned.Members.Iterate(find)
+	owned.Children.Iterate(find)
+	return found, is
 }
 
 // identifies reports whether a step of a managed path leads to that item of a list.

@@ -31,3 +31,11 @@ spec: {version: v1, replicas: 3, zone: a, defaulted: true, timeout: 10m0s, varia
 		NewWithT(t).Expect(got).To(ConsistOf(strings.Split(want, ", ")), record)
 	}
 }
+
+func TestAnEmptyObjectThatIsAddedWithinAnAtomicListIsAChange(t *testing.T) {
+	live := fixture.Parse(`
+metadata: {uid: u, managedFields: [{manager: m, operation: Apply, fieldsV1: {"f:spec": {"f:disks": {}}}}]}
+spec: {disks: [{name: a}]}`)
+	after := overlay.Apply(live, fixture.Parse("spec: {disks: [{name: a, encryption: {}}]}"))
+	NewWithT(t).Expect(overlay.Diff(live.Object["spec"], after.Object["spec"])).To(ConsistOf(HaveField("Path", "disks[a].encryption")))
+}

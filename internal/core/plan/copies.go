@@ -78,7 +78,7 @@ func (p *planner) stale(c templateCopy) string {
 	if slices.ContainsFunc(patched.Steps, func(step topology.Step) bool { return step.External || step.Err != nil }) {
 		return ""
 	}
-	for _, d := range significant(from,
+	for _, d := range significant(from.In(""),
 		overlay.Diff(own.Object["spec"], overlay.Apply(own, patched.Object).Object["spec"])) {
 		// A name that is drawn at random is not known, and a webhook's default in a list passes for applied.
 		if !strings.Contains(fmt.Sprint(d.To), topology.Random) && (d.To != nil || !strings.Contains(d.Path, "].")) {

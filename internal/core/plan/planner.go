@@ -127,13 +127,14 @@ func isFragment(file *unstructured.Unstructured) bool {
 
 func (p *planner) differences(ref object.Ref) []overlay.Difference {
 	authored := func(obj *unstructured.Unstructured) any { return overlay.Authored(withDefaults(obj, p.crds)) }
-	return significant(ref, overlay.Diff(authored(p.before[ref]), authored(p.after[ref])))
+	return significant(object.VersionedRefOf(p.after[ref]),
+		overlay.Diff(authored(p.before[ref]), authored(p.after[ref])))
 }
 
 // significant leaves out the differences that are none to the object's controller.
-func significant(ref object.Ref, differences []overlay.Difference) []overlay.Difference {
+func significant(ref object.VersionedRef, differences []overlay.Difference) []overlay.Difference {
 	return slices.DeleteFunc(differences, func(d overlay.Difference) bool {
-		return d.Empty() && (d.Within("metadata") || isGroup(ref)) || engine.Of(ref.Group).IsDefault(ref, d)
+		return d.Empty() && (d.Within("metadata") || isGroup(ref.Ref)) || engine.Of(ref.Group).IsDefault(ref, d)
 	})
 }
 

@@ -151,7 +151,7 @@ func planeOfTopology(row Change, from, to topology.Role, versions [2]string, edi
 			_ = unstructured.SetNestedField(planes[i].Object, role.Restart.After, "spec", "rollout", "after")
 		}
 	}
-	differences := significant(object.Ref{Kind: row.Kind}, overlay.Diff(planes[0].Object, planes[1].Object))
+	differences := significant(object.Ref{Kind: row.Kind}.In(""), overlay.Diff(planes[0].Object, planes[1].Object))
 	causes := capi.PlaneCauses(planes[0], planes[1], differences)
 	// The topology gives a template that has changed a new name.
 	causes.Add(capi.Outdating(planes[1]), edits.describe(topology.Infrastructure, "machine")...)

@@ -48,7 +48,7 @@ func replaces(set, pool *unstructured.Unstructured) bool {
 		found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "template")
 		return map[string]any{"spec": map[string]any{"template": found}}
 	}
-	differences := significant(ref, overlay.Diff(template(set), template(pool)))
+	differences := significant(ref.In(""), overlay.Diff(template(set), template(pool)))
 	return len(rules.Fields.Sort(differences)[effect.Replaces]) > 0 || outdatedFor(readPool(pool).Template)(set)
 }
 

@@ -95,7 +95,7 @@ func (p *planner) comparePart(
 	for i := range differences {
 		differences[i].Path = "spec." + differences[i].Path
 	}
-	differences = significant(toRef.Ref, differences)
+	differences = significant(toRef, differences)
 	if len(differences) > 0 &&
 		(old.GetAPIVersion() != next.GetAPIVersion() || old.GetAPIVersion() != from.Ref.APIVersion) {
 		return patched, nil,

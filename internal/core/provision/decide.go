@@ -111,12 +111,18 @@ type Zone struct {
 	healthy, rollingOut bool
 	// oldest is when the first of its machines was made.
 	oldest time.Time
+	// classCopy is set if the pool needs a copy of its class. Nothing is written to the pool while it awaits that.
+	classCopy  object.Ref
+	awaitsCopy bool
 }
 
 // Settled reports whether the pool is what the group asks for.
 func (z Zone) Settled() bool { return z.written() && len(z.Differences) == 0 && z.Replicas == nil }
 
 func (z Zone) written() bool { return z.Live != nil && len(z.Due) == 0 }
+
+// acting has the zones that may be written.
+func (m Moves) acting() []Zone { return slices.Concat(m.Zones, m.Supervised) }
 
 // Held reports whether nothing changes.
 func (m Moves) Held() bool { return m.Hold.Health != "" }
@@ -132,6 +138,11 @@ func (p Plan) Needs() (needs []object.Ref) {
 		moves, provisioned := p.Moves[group.Name]
 		if needs = append(needs, moves.Needs...); !provisioned || !group.Ephemeral() {
 			continue
+		}
+		for _, zone := range moves.acting() {
+			if zone.classCopy.Name != "" {
+				needs = append(needs, zone.classCopy)
+			}
 		}
 		if class, unlisted := p.unlistedClass(group); unlisted {
 			needs = append(needs, class)
@@ -232,13 +243,13 @@ func (s Input) zones(in rollout.Input, decision rollout.Decision, pools inventor
 
 func (s Input) compare(pool *rollout.Pool, step rollout.Step) Zone {
 	live, wanted := &pool.Live, step.Final
-	step = s.onCopy(step, *live)
 	zone := Zone{
 		Wanted: wanted, Step: step, Live: live, Differences: differences(*live, wanted),
-		Due:        differences(*live, step.Spec),
 		healthy:    pool.Judged.Health == fleet.Healthy,
 		rollingOut: pool.Judged.Conditions.RollingOut == fleet.True || live.Provisioned.Outdated,
 	}
+	zone = s.onCopy(zone, *pool)
+	zone.Due = differences(*live, zone.Step.Spec)
 	for _, machine := range pool.Machines {
 		zone.oldest = object.Earliest(zone.oldest, machine.Created)
 	}

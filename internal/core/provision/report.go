@@ -77,7 +77,7 @@ func (p Plan) awaitsFirstPools(group nodegroup.Group, failing map[object.Version
 func (p Plan) failure(group nodegroup.Group, failing map[object.VersionedRef]error) fleet.Finding {
 	moves := p.Moves[group.Name]
 	refs := []object.Ref{group.Ref}
-	for _, zone := range slices.Concat(moves.Zones, moves.Supervised) {
+	for _, zone := range moves.acting() {
 		refs = append(refs, zone.Wanted.Ref(p.Namespace))
 	}
 	for _, pool := range moves.Removed {

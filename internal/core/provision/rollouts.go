@@ -9,6 +9,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/rollout"
@@ -17,8 +18,11 @@ import (
 // rolloutOf sorts a group's pools into those of its zones and those that it has retired.
 func (s Input) rolloutOf(group nodegroup.Group, pools inventory, awaited []string) rollout.Input {
 	in := rollout.Input{Group: group, Awaited: awaited, Watched: s.Watched}
-	in.Gone = func(template fleet.PoolTemplate) bool {
-		return slices.ContainsFunc(s.refsOf(template), func(ref object.Ref) bool { return s.Referents[ref].Gone() })
+	in.Gone = func(pool rollout.Pool, template fleet.PoolTemplate) bool {
+		return slices.ContainsFunc(s.refsOf(template), func(ref object.Ref) bool {
+			// Without our finalizer it goes at any moment, and the operator has no right to copy it.
+			return s.Referents[ref].Gone() || needsCopy(s.Referents[ref], pool) && !s.Referents[ref].Kept()
+		})
 	}
 	for _, pool := range pools.ours[group.Name] {
 		zone := pool.Provisioned.Zone
@@ -133,6 +137,15 @@ func (p Plan) premises(group nodegroup.Group, zone Zone) []change.Premise {
 				},
 			})
 		}
+	}
+	// The answer about a class may be seconds old, and one that has been pruned since may need a copy.
+	if class := p.Referents[zone.Step.Spec.Templates(p.Namespace)[0]]; class.Kept() && class.Group == kinds.MCM &&
+		zone.Step.Record.Phase == fleet.PhaseReverting {
+		premises = append(premises, change.Premise{
+			Ref: class.In(class.APIVersion), Holds: func(live *unstructured.Unstructured) bool {
+				return live.GetDeletionTimestamp() == nil || class.Terminating
+			},
+		})
 	}
 	for _, name := range group.Spec.Rollout.After {
 		if i := slices.IndexFunc(p.Groups, func(g nodegroup.Group) bool { return g.Name == name }); zone.Step.Starts &&

@@ -40,14 +40,8 @@ func (p Plan) Writes() (writes []change.Write) {
 			writes = append(writes, p.setFinalizer(group, wants))
 		}
 		dependents = append(dependents, p.keepDependent(group, wants)...)
-		for _, zone := range slices.Concat(moves.Zones, moves.Supervised) {
-			var next []change.Write
-			if moves.Held() && zone.Due == nil {
-				next = []change.Write{p.record(group, zone)}
-			} else {
-				next = p.advance(group, zone)
-			}
-			for _, write := range next {
+		for _, zone := range moves.acting() {
+			for _, write := range p.advance(group, zone) {
 				write.Urgent = zone.takesStep()
 				pools = append(pools, write)
 			}
@@ -111,8 +105,10 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 	scales := zone.Replicas != nil && (!shrinks || !zone.rolling())
 	removals := engine.Of(live.Group).Removals(*live.Provisioned, zone.Step.Spec, p.Versions[live.Group])
 	switch {
-	case live.Deleting || p.unmarks(*live):
+	case live.Deleting || p.unmarks(*live) || zone.awaitsCopy:
 		return nil
+	case p.Moves[group.Name].Held() && zone.Due == nil:
+		return []change.Write{p.record(group, zone)}
 	// A change that the API server refuses must not keep a rollout from recording its progress.
 	case zone.Step.Changed && !zone.changesTemplate() && !zone.Step.Starts:
 		return []change.Write{p.record(group, zone)}

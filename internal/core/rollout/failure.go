@@ -52,7 +52,7 @@ func (r *rollout) noRevert(z *zone) string {
 		return "onFailure is Halt"
 	case good == nil || has(*good, z.next.Current):
 		return "it has no last good template to go back to"
-	case r.Gone(*good):
+	case r.Gone(z.Pool, *good):
 		return "the class of its last good template no longer exists"
 	case z.paused():
 		return "the pool is paused"
@@ -140,7 +140,7 @@ func (r *rollout) undo() {
 func (r *rollout) canUndo(z *zone) bool {
 	previous := z.next.Previous
 	return previous != nil && has(z.next.Current, z.wanted()) && !has(*previous, z.next.Current) &&
-		!r.Gone(*previous) && !z.paused()
+		!r.Gone(z.Pool, *previous) && !z.paused()
 }
 
 func (r *rollout) abort(z *zone) {

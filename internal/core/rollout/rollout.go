@@ -23,7 +23,7 @@ type Input struct {
 	// Awaited names the groups in spec.rollout.after whose own rollouts are not Done.
 	Awaited []string
 	// Gone reports whether a template's class is known not to exist, so that there is no going back to it.
-	Gone func(fleet.PoolTemplate) bool
+	Gone func(Pool, fleet.PoolTemplate) bool
 	// Watched is the time since which the caller has seen every change, and the engines have run. It is zero for
 	// a caller that looks once.
 	Watched time.Time

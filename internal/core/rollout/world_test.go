@@ -104,7 +104,9 @@ func (w *world) observe(p *pool) rollout.Pool {
 
 func (w *world) decide() rollout.Decision {
 	in := rollout.Input{Group: w.group, Awaited: w.awaited, Watched: w.watched}
-	in.Gone = func(template fleet.PoolTemplate) bool { return slices.Contains(w.gone, template.Class.Name) }
+	in.Gone = func(_ rollout.Pool, template fleet.PoolTemplate) bool {
+		return slices.Contains(w.gone, template.Class.Name)
+	}
 	for _, p := range w.pools {
 		in.Pools = append(in.Pools, w.observe(p))
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -74,11 +75,10 @@ func (z *zone) infer(now time.Time) {
 }
 
 func (z *zone) countMachines() (m machines) {
-	isNew, inOldSets := map[string]bool{}, int64(0)
+	// A set's own count will not do, since MCM may leave it as it was for minutes after a deletion.
+	isNew := map[string]bool{}
 	for _, set := range z.Sets {
-		if isNew[set.Name] = engine.Of(z.Live.Group).Runs(set, z.stored.Current); !isNew[set.Name] {
-			inOldSets += set.Replicas
-		}
+		isNew[set.Name] = engine.Of(z.Live.Group).Runs(set, z.stored.Current)
 	}
 	notReady := map[string]fleet.MachineStatus{}
 	for _, machine := range z.Judged.Machines {
@@ -94,7 +94,6 @@ func (z *zone) countMachines() (m machines) {
 			m.add(machine, fresh)
 		}
 	}
-	m.old = max(m.old, inOldSets)
 	return m
 }
 
@@ -120,7 +119,7 @@ func (m *machines) add(machine fleet.Machine, isNew bool) {
 func describe(machine fleet.Machine) string {
 	said := fmt.Sprintf("machine %s was %s (%s)", machine.Name, machine.State, machine.Reason)
 	if machine.Message != "" {
-		said += ": " + machine.Message
+		said += ": " + strings.TrimSuffix(machine.Message, ".")
 	}
 	return object.Clip(said)
 }

@@ -51,6 +51,8 @@ type bench struct {
 	planner           *planner
 
 	made int
+	// used is set once a change has been tried on the present object.
+	used bool
 	// base is nil while there is no object. live is what the API server and the controllers have made of it.
 	base, live object
 }
@@ -74,7 +76,7 @@ func (b *bench) discard(ctx context.Context) {
 	if b.base != nil {
 		_ = product.Client.Delete(ctx, &unstructured.Unstructured{Object: b.base})
 	}
-	b.base = nil
+	b.base, b.used = nil, false
 }
 
 func (b *bench) await(ctx context.Context, ready bool) (found machines, err error) {
@@ -124,7 +126,11 @@ func (b *bench) try(ctx context.Context, c change) (result outcome, detail strin
 	if b.crd == mcmPools && (!selects(from) || !selects(to)) {
 		return impossible, "MCM crashes on a pool with no selector", nil
 	}
-	if err := apply(ctx, from); isRefusal(err) {
+	// A server-side apply can fail to empty an object that a controller has come to share.
+	if err := apply(ctx, from); isRefusal(err) && b.used && strings.Contains(err.Error(), `"null"`) {
+		b.discard(ctx)
+		return b.try(ctx, c)
+	} else if b.used = true; isRefusal(err) {
 		return impossible, err.Error(), nil
 	} else if err != nil {
 		return "", "", err

@@ -20,9 +20,12 @@ var (
 	ownVersion   = regexp.MustCompile(`\.(infrastructure|config|controlPlane)Ref\.apiVersion$`)
 )
 
+// plainFlag matches the flags of a kubeadm configuration for which v1beta1 cannot tell false from absent.
+var plainFlag = regexp.MustCompile(`\.(readOnly|append|strict)$`)
+
 // IsDefault reports whether a difference in an object of Cluster API or of a provider is none to its controller:
 // a webhook fills it in or drops it, or both sides are given the same default.
-func IsDefault(of object.Ref, d overlay.Difference) bool {
+func IsDefault(of object.VersionedRef, d overlay.Difference) bool {
 	ownLabel := strings.HasSuffix(d.Path, "."+clusterLabel) || strings.HasSuffix(d.Path, "."+deploymentLabel)
 	switch {
 	case ownLabel && d.To == nil, ownNamespace.MatchString(d.Path) && (d.From == nil || d.To == nil),
@@ -32,7 +35,8 @@ func IsDefault(of object.Ref, d overlay.Difference) bool {
 	case ownVersion.MatchString(d.Path) && d.From != nil && d.To != nil:
 		return path.Dir(fmt.Sprint(d.From)) == path.Dir(fmt.Sprint(d.To))
 	case strings.HasPrefix(of.Kind, "Kubeadm"):
-		return isKubeadmDefault(d)
+		return isKubeadmDefault(d) ||
+			of.Version == "v1beta1" && plainFlag.MatchString(d.Path) && d.From != true && d.To != true
 	case of.Group == kinds.CAPI:
 		return d.Empty() && !freeForm.MatchString(d.Path)
 	default:

@@ -32,13 +32,6 @@ func Runs(set fleet.MachineSet, template fleet.PoolTemplate) bool {
 	return len(Replacing(set.Template, template.Template)) == 0 && set.Restart == template.Restart
 }
 
-// Unusable reports whether MCM will never again make a machine from a class that still exists. It needs its own
-// finalizer on the class, takes that off when the last machine has gone, and cannot add it during a deletion.
-func Unusable(class fleet.Referent) bool {
-	return class.Group == kinds.MCM && class.Terminating &&
-		!slices.Contains(class.Finalizers, kinds.MCM+"/machine-controller-manager")
-}
-
 // PoolFields is the closed list of a MachineDeployment. Replacing judges the class.
 var PoolFields = effect.List{"spec.template.metadata": effect.Replaces,
 	"spec.template.spec.providerID": effect.Replaces}.
@@ -59,7 +52,7 @@ var PoolFields = effect.List{"spec.template.metadata": effect.Replaces,
 const deletionTrigger = "node." + kinds.MCM + "/trigger-deletion-by-mcm"
 
 // IsDefault reports whether a difference is none to MCM, which takes what is empty for absent.
-func IsDefault(_ object.Ref, d overlay.Difference) bool {
+func IsDefault(_ object.VersionedRef, d overlay.Difference) bool {
 	isBlank := func(value any) bool { return value == nil || reflect.DeepEqual(value, "") }
 	if d.Within("spec.rollbackTo", "providerSpec") {
 		return false
