@@ -30,8 +30,8 @@ SEED ?= 1
 test-model: servers ## Play a long run of random accidents on MCM and on pools; SEED picks another
 	$(GO_TEST) ./test/e2e -count 1 -v -run 'TestMCMIsNeverRemoved|TestNoPoolIsDeleted' -model.seed $(SEED) -model.runs 12 -model.steps 100
 
-test-real: servers kubectl build ## Test against the real controllers of Cluster API and MCM
-	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 -p 1 -parallel 4 ./...
+test-real: servers kubectl helm build ## Test against the real controllers of Cluster API and MCM
+	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -timeout 2h -count 1 -p 1 -parallel 4 ./...
 
 test-real-short: servers kubectl build ## The part of test-real that CI runs: slips in a NodeGroup, and a sample of test-plan
 	cd test/rig && NODE_MANAGER_BINARY=$(CURDIR)/bin/node-manager $(GO_TEST) -count 1 -parallel 4 -run TestNoSlip ./provisioning

@@ -31,6 +31,7 @@ nodeManager:
   provisioning:
     enabled: false
     deletionPolicy: Orphan
+    namespaces: []
   autoscaler:
     enabled: false
     target: {kubeconfigKey: value}

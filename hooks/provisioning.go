@@ -42,9 +42,9 @@ func filterGroupPool(pool fleet.Pool) fleet.Pool {
 
 // provisionPools makes and changes the groups' pools, keeps their templates, and writes the groups' status.
 func provisionPools(_ context.Context, input *adapter.Input) error {
-	var templateNamespace string
+	var namespaces []string
 	if input.Settings.Inferring(input.Facts).Provisioning.Enabled {
-		templateNamespace = input.Settings.MachineNamespace
+		namespaces = append([]string{input.Settings.MachineNamespace}, input.Settings.Provisioning.Namespaces...)
 	}
 	if !input.Settings.Provisioning.Enabled {
 		// All that is left to do is to take back our finalizers and statuses, so no pool is judged.
@@ -57,7 +57,7 @@ func provisionPools(_ context.Context, input *adapter.Input) error {
 	for _, set := range []string{poolWrites, rolloutWrites, templateWrites} {
 		maps.Copy(failing, input.Cluster.Failing(set))
 	}
-	input.Cluster.Ask(templateNamespace, plan.Needs())
+	input.Cluster.Ask(namespaces, plan.Needs())
 	byUrgency := map[bool][]change.Write{}
 	for _, write := range plan.Writes() {
 		byUrgency[write.Urgent] = append(byUrgency[write.Urgent], write)

@@ -18,7 +18,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 }, withdrawProvisioning, adapter.Whole(kinds.NodeGroup, kinds.Definition, kinds.Referent).Passive())
 
 func withdrawProvisioning(_ context.Context, input *adapter.Input) error {
-	input.Cluster.Ask("", nil)
+	input.Cluster.Ask(nil, nil)
 	off := derive.From(input.Facts, input.Settings, time.Now()).Provisioning.Off()
 	input.Cluster.Withdraw(rolloutWrites)
 	input.Cluster.Withdraw(poolWrites, off.Writes()...)

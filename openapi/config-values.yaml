@@ -99,6 +99,11 @@ properties:
         type: string
         enum: [Orphan, Delete]
         default: Orphan
+      namespaces:
+        description: The namespaces beside machineNamespace in which groups may have Cluster API pools. Each must exist.
+        type: array
+        default: []
+        items: {type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
   autoscaler:
     description: The cluster autoscaler, which runs in machineNamespace.
     type: object

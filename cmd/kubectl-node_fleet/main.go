@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodemanager/node-manager/internal/cli/adopt"
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/cli/lint"
 	"github.com/nodemanager/node-manager/internal/cli/plan"
@@ -27,7 +28,7 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.AddCommand(status.NewCommand(), lint.NewCommand(), plan.NewCommand(), rollout.NewCommand(),
-		command.NewVersion())
+		adopt.NewCommand(), command.NewVersion())
 	rename(root)
 	root.SetOut(os.Stdout)
 	os.Exit(command.Execute(root))

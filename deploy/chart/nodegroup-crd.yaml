@@ -105,14 +105,22 @@ spec:
                   optionalOldSelf: true
                   rule: >-
                     !has(self.classReference) || !has(self.classReference.kind) || self.classReference.kind != 'MachineClass' && !self.classReference.kind.endsWith('MachineTemplate') ||
-                    self.?maxSurgePerZone.orValue(1) >= 0 && self.?maxUnavailablePerZone.orValue(0) >= 0 && self.?maxSurgePerZone.orValue(1) + self.?maxUnavailablePerZone.orValue(0) > 0 ||
+                    (type(self.?maxSurgePerZone.orValue(1)) == string || self.?maxSurgePerZone.orValue(1) >= 0) &&
+                    (type(self.?maxUnavailablePerZone.orValue(0)) == string || self.?maxUnavailablePerZone.orValue(0) >= 0) &&
+                    !(self.?maxSurgePerZone.orValue(1) == 0 && self.?maxUnavailablePerZone.orValue(0) == 0) ||
                     oldSelf.hasValue() && oldSelf.value().?maxSurgePerZone.orValue(1) == self.?maxSurgePerZone.orValue(1) &&
                     oldSelf.value().?maxUnavailablePerZone.orValue(0) == self.?maxUnavailablePerZone.orValue(0)
                 properties:
                   minPerZone: {description: The fewest machines in each zone., type: integer, format: int32, minimum: 0}
                   maxPerZone: {description: The most machines in each zone., type: integer, format: int32, minimum: 0}
-                  maxSurgePerZone: {description: How many more machines a zone may have during a rollout. The default is 1., type: integer}
-                  maxUnavailablePerZone: {description: How many fewer machines a zone may have during a rollout. The default is 0., type: integer}
+                  maxSurgePerZone: {description: 'How many more machines a zone may have during a rollout, as a number or a percentage. The default is 1.', x-kubernetes-int-or-string: true}
+                  maxUnavailablePerZone: {description: 'How many fewer machines a zone may have during a rollout, as a number or a percentage. The default is 0.', x-kubernetes-int-or-string: true}
+                  autoscaled: {description: 'With false, no autoscaler is told of the bounds, and the counts are yours to set. The default is true.', type: boolean}
+                  namespace: {description: 'Where its pools and their templates are. The default is the setting machineNamespace, and any other must be in provisioning.namespaces. It cannot change while the group has pools.', type: string}
+                  pools:
+                    description: For a zone, the name of an existing MachineDeployment that the group takes over. That replaces no machine.
+                    type: object
+                    additionalProperties: {type: string}
                   priority: {description: The autoscaler grows the group with the highest first. The default is 0., type: integer}
                   zones: {description: Each gets one pool. With none there is one pool in all., type: array, items: {type: string}}
                   classReference:
@@ -132,7 +140,7 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
-                      clusterName: {description: A Cluster in the machine namespace. It cannot change while the group has pools., type: string}
+                      clusterName: {description: A Cluster in the namespace of the pools. It cannot change while the group has pools., type: string}
                       version: {description: The Kubernetes version. A change replaces all machines. It cannot be left out once the pools have one., type: string}
                       bootstrap:
                         description: A bootstrap template, or else dataSecretName. A change replaces all machines.
@@ -143,6 +151,14 @@ spec:
                           kind: {type: string}
                           name: {type: string}
                           dataSecretName: {type: string}
+                      zoneBootstraps:
+                        description: For a zone, another name in the place of bootstrap.name or bootstrap.dataSecretName. A change replaces that zone's machines.
+                        type: object
+                        additionalProperties: {type: string}
+                      failureDomains:
+                        description: For a zone, another failure domain than its name. An empty one is none. A change replaces that zone's machines.
+                        type: object
+                        additionalProperties: {type: string}
                       capacity:
                         description: What a Node has, for the autoscaler to scale from zero, such as cpu and memory.
                         type: object

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodemanager/node-manager/internal/cli/adopt"
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/cli/lint"
 	"github.com/nodemanager/node-manager/internal/cli/plan"
@@ -40,7 +41,7 @@ It reads NodeGroups, and the objects of Cluster API and of Gardener's machine-co
   node-manager start`,
 	}
 	root.AddCommand(p.newValues(), p.newRender(), status.NewCommand(), lint.NewCommand(), plan.NewCommand(),
-		rollout.NewCommand(rollout.NewVerbs()...),
+		adopt.NewCommand(), rollout.NewCommand(rollout.NewVerbs()...),
 		p.newStart(), p.newInstall(), newUninstall(), p.newExport(), command.NewVersion())
 	return root
 }

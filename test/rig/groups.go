@@ -82,11 +82,16 @@ func Replaced(before, after map[string][]string) (pools []string) {
 
 // Kubectl runs the real one as an administrator, and returns all that it prints.
 func (r *Rig) Kubectl(ctx context.Context, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), args...)
+	return r.Tool(ctx, "kubectl", args...)
+}
+
+// Tool is the same for any program that lies beside it, such as helm.
+func (r *Rig) Tool(ctx context.Context, name string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name), args...)
 	cmd.Env = []string{"HOME=" + r.dir, "KUBECONFIG=" + r.Kubeconfig}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, out)
+		err = fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, out)
 	}
 	return string(out), err
 }

@@ -9,6 +9,7 @@ machineControllerManager:
 provisioning:
   enabled: {{ dig "provisioning" "enabled" false $given }}
   deletionPolicy: {{ dig "provisioning" "deletionPolicy" "Orphan" $given }}
+  namespaces: {{ dig "provisioning" "namespaces" list $given | toJson }}
 autoscaler:
   enabled: {{ dig "autoscaler" "enabled" false $given }}
   engine: {{ dig "autoscaler" "engine" "" $given | toJson }}

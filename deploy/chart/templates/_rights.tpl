@@ -75,7 +75,7 @@ rights to a finalizer and a status last while a group has one of ours, so that t
 {{- define "operator.rules.provisioning" }}
 {{- $enabled := (last .).provisioning.enabled }}
 {{- $deletes := and $enabled (eq (last .).provisioning.deletionPolicy "Delete") }}
-{{- $machines := toJson (last .).machineNamespace }}
+{{- $machines := (last .).machineNamespace }}
 {{- $marks := include "operator.marksOnGroups" (first .) }}
 {{- if or $enabled (contains "status" $marks) }}
 - {apiGroups: [deckhouse.io], resources: [nodegroups], verbs: [get]}
@@ -87,21 +87,28 @@ rights to a finalizer and a status last while a group has one of ours, so that t
 {{- if $deletes }}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [nodegroups.deckhouse.io], verbs: [get]}
 {{- end }}
+{{- if $enabled }}
+{{- /* The Events of an object that has no namespace can only be in this one. */}}
+- {namespace: default, apiGroups: [""], resources: [events], verbs: [create]}
+{{- /* MCM makes no machine from a class that is being deleted, so a revert to one needs a copy. */}}
+- {namespace: {{ toJson $machines }}, apiGroups: [machine.sapcloud.io], resources: [machineclasses], verbs: [create]}
+{{- end }}
+{{- range $namespace := prepend (last .).provisioning.namespaces $machines | uniq }}
+{{- $engines := ternary (list "machine.sapcloud.io" "cluster.x-k8s.io") (list "cluster.x-k8s.io") (eq $namespace $machines) }}
 {{- if or $enabled (contains "status" $marks) }}
-{{- range include "operator.rules.templates" (first .) | fromYamlArray }}
-- {{ set . "namespace" (last $).machineNamespace | toJson }}
+{{- range include "operator.rules.templates" (first $) | fromYamlArray }}
+{{- if or (eq $namespace $machines) (not (has "machine.sapcloud.io" .apiGroups)) }}
+- {{ set . "namespace" $namespace | toJson }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- if $enabled }}
-{{- /* MCM makes no machine from a class that is being deleted, so a revert to one needs a copy. */}}
-- {namespace: {{ $machines }}, apiGroups: [machine.sapcloud.io], resources: [machineclasses], verbs: [create]}
 {{- /* A pool is not changed while it would be newer than its control plane. */}}
-{{- range $group, $resources := include "operator.providers" (list (first .) "ControlPlane") | fromJson }}
-- {namespace: {{ $machines }}, apiGroups: [{{ toJson $group }}], resources: {{ toJson $resources }}, verbs: [get]}
+{{- range $group, $resources := include "operator.providers" (list (first $) "ControlPlane") | fromJson }}
+- {namespace: {{ toJson $namespace }}, apiGroups: [{{ toJson $group }}], resources: {{ toJson $resources }}, verbs: [get]}
 {{- end }}
-{{- /* The Events of an object that has no namespace can only be in this one. */}}
-- {namespace: default, apiGroups: [""], resources: [events], verbs: [create]}
-- {namespace: {{ $machines }}, apiGroups: [machine.sapcloud.io, cluster.x-k8s.io], resources: [machinedeployments], verbs: [get, create, patch{{ if $deletes }}, delete{{ end }}]}
+- {namespace: {{ toJson $namespace }}, apiGroups: {{ toJson $engines }}, resources: [machinedeployments], verbs: [get, create, patch{{ if $deletes }}, delete{{ end }}]}
+{{- end }}
 {{- end }}
 {{- end }}
 

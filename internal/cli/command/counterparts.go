@@ -26,7 +26,8 @@ func AboutMachines(objects []*unstructured.Unstructured) []*unstructured.Unstruc
 // Within fails if an object bears on another namespace than the one that -n has read.
 func Within(objects []*unstructured.Unstructured, namespace, machineNamespace string) error {
 	for _, obj := range objects {
-		if own := cmp.Or(obj.GetNamespace(), machineNamespace); own != namespace {
+		ofPools := object.Text(obj, "spec", "cloudInstances", "namespace")
+		if own := cmp.Or(obj.GetNamespace(), ofPools, machineNamespace); own != namespace {
 			return fmt.Errorf("%s bears on namespace %s, which -n leaves out", object.RefOf(obj), own)
 		}
 	}

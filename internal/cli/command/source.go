@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -96,6 +97,15 @@ func (s *Source) Settings() (settings.Values, error) {
 		}
 	}
 	return settings.Merge(layers...)
+}
+
+// InForce reads those settings. decided is set if they say whether provisioning is on.
+func (s *Source) InForce() (read derive.Settings, decided bool, err error) {
+	values, err := s.Settings()
+	if err == nil {
+		read, err = settings.Read(values)
+	}
+	return read, err == nil && settings.DecidesProvisioning(values), err
 }
 
 func (s *Source) connect(ctx context.Context) error {

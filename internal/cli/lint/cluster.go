@@ -50,7 +50,11 @@ func (l *lintCommand) lookBeside(ctx context.Context, input *lint.Input) (first 
 		// Some edits hold a group only because of the pools that it has.
 		feeds := []facts.Feed{{Kind: kinds.MCMMachineDeployment}, {Kind: kinds.CAPIMachineDeployment}}
 		whole := func(ref object.Ref) bool { return !known[ref] }
-		pools := client.Read(ctx, apiserver.Query{Feeds: feeds, Namespace: input.MachineNamespace, Whole: whole})
+		query := apiserver.Query{Feeds: feeds, Namespace: input.MachineNamespace, Whole: whole}
+		if input.Provisioning != nil && len(input.Provisioning.Namespaces) > 0 {
+			query.Namespace = ""
+		}
+		pools := client.Read(ctx, query)
 		input.Beside = append(input.Beside, pools.Objects...)
 		first = cmp.Or(first, pools.Facts.Require(feeds[0].Kind, feeds[1].Kind))
 	}

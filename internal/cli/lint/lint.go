@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodemanager/node-manager/internal/cli/command"
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/lint"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
-	"github.com/nodemanager/node-manager/internal/kube/settings"
 )
 
 type lintCommand struct {
@@ -57,7 +57,7 @@ func (l *lintCommand) run(ctx context.Context) error {
 	}
 	given := l.cmd.Flags().Changed
 	beside := l.from.Live() || given("kubeconfig") || given("context")
-	machineNamespace, err := l.machineNamespace(beside)
+	inForce, decided, err := l.settings(beside)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,10 @@ func (l *lintCommand) run(ctx context.Context) error {
 	}
 	input := lint.Input{
 		Objects: slices.Concat(loaded.Input.Shadowed, loaded.Objects), Files: loaded.Input.Files,
-		MachineNamespace: machineNamespace,
+		MachineNamespace: inForce.MachineNamespace,
+	}
+	if decided && inForce.Provisioning.Enabled {
+		input.Provisioning = &inForce.Provisioning
 	}
 	if beside {
 		if err := l.lookBeside(ctx, &input); err != nil {
@@ -107,17 +110,13 @@ func (l *lintCommand) run(ctx context.Context) error {
 	return nil
 }
 
-// machineNamespace is the one setting that bears on a finding. Files are linted although the cluster
-// beside them does not answer.
-func (l *lintCommand) machineNamespace(besideCluster bool) (string, error) {
+// settings say where NodeGroups may have their pools. Files are linted although the cluster beside them does
+// not answer.
+func (l *lintCommand) settings(besideCluster bool) (read derive.Settings, decided bool, err error) {
 	l.from.BesideCluster = besideCluster
-	values, err := l.from.Settings()
+	read, decided, err = l.from.InForce()
 	if l.from.BesideCluster = false; err != nil && !l.from.Live() {
-		values, err = l.from.Settings()
+		return l.from.InForce()
 	}
-	if err != nil {
-		return "", err
-	}
-	read, err := settings.Read(values)
-	return read.MachineNamespace, err
+	return read, decided, err
 }

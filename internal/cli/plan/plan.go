@@ -21,7 +21,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/input"
-	"github.com/nodemanager/node-manager/internal/kube/settings"
 )
 
 type planCommand struct {
@@ -60,7 +59,7 @@ or refused.`,
 		"with what is to be applied (repeatable)"
 	cmd.Flags().StringArrayVar(&p.against, "against", nil,
 		"compare with this file or folder, and not with the cluster (repeatable)")
-	cmd.Flags().BoolVar(&p.prune, "prune", false, "take what only --against has to be deleted")
+	cmd.Flags().BoolVar(&p.prune, "prune", false, "take what the files no longer have to be deleted")
 	cmd.Flags().StringSliceVar(&p.failOn, "fail-on", nil,
 		"exit 1 on these effects, on unknown and refused, and on files that were not read in full")
 	p.contexts = p.from.WithManyContexts()
@@ -74,9 +73,6 @@ func (p *planCommand) checkFlags() error {
 	switch {
 	case p.from.Live():
 		return errors.New("plan needs the files that are to be applied: -f or -k")
-	case p.prune && len(p.against) == 0:
-		return errors.New("--prune needs --against, " +
-			"since a cluster does not say which of its objects came from these files")
 	case len(*p.contexts) > 1:
 		return errors.New("--context: plan compares with one cluster; run it once for each")
 	case len(*p.contexts) == 1:
@@ -130,20 +126,17 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	}
 	files.WarnAll(p.cmd, nil)
 	// A wrong path must not pass for "no change".
-	if in.Files = files.Objects; len(command.AboutMachines(in.Files)) == 0 {
+	if in.Files = files.Objects; len(command.AboutMachines(in.Files)) == 0 && (!p.prune || len(p.against) > 0) {
 		return in, errors.New("the files hold no NodeGroup, pool, Cluster, ClusterClass or template")
 	}
 	in.Live, in.Prune, p.gaps = len(p.against) == 0, p.prune, files.Input.Gaps()
 	p.from.BesideCluster, in.Now = in.Live, time.Now()
-	values, err := p.from.Settings()
-	if err == nil {
-		in.Settings, err = settings.Read(values)
-	}
-	if err != nil {
+	var decided bool
+	if in.Settings, decided, err = p.from.InForce(); err != nil {
 		return in, err
 	}
 	// Settings that are not at hand must not pass for "no change".
-	if p.infers = !settings.DecidesProvisioning(values); p.infers {
+	if p.infers = !decided; p.infers {
 		in.Settings.Provisioning.Enabled = !in.Live
 	}
 	if in.Live {
@@ -152,6 +145,13 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	}
 	if err = p.readAgainst(&in); p.infers {
 		in.Settings = in.Settings.Inferring(in.Facts)
+		// Files do not say which namespaces the operator serves, so it is taken to serve those that groups name.
+		for _, obj := range slices.Concat(in.Files, in.Objects) {
+			if namespace := object.Text(obj, "spec", "cloudInstances", "namespace"); namespace != "" &&
+				!slices.Contains(in.Settings.Provisioning.Namespaces, namespace) {
+				in.Settings.Provisioning.Namespaces = append(in.Settings.Provisioning.Namespaces, namespace)
+			}
+		}
 	}
 	return in, err
 }

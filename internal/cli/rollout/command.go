@@ -19,7 +19,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
-	"github.com/nodemanager/node-manager/internal/kube/settings"
 )
 
 // NewCommand returns the command with the subcommands that only read. NewVerbs has the others.
@@ -110,15 +109,11 @@ func whyNone(plan provision.Plan, names, all []string) noRollout {
 
 func (r *reader) decide(ctx context.Context) (plan provision.Plan, loaded command.Loaded, err error) {
 	if r.settings == nil {
-		values, err := r.from.Settings()
+		read, decided, err := r.from.InForce()
 		if err != nil {
 			return plan, loaded, err
 		}
-		read, err := settings.Read(values)
-		if err != nil {
-			return plan, loaded, err
-		}
-		r.settings, r.infers = &read, !settings.DecidesProvisioning(values)
+		r.settings, r.infers = &read, !decided
 	}
 	query := apiserver.Query{Feeds: r.settings.Feeds(), Whole: func(object.Ref) bool { return false }}
 	if loaded, err = r.from.Load(ctx, query); err != nil {

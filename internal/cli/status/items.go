@@ -2,8 +2,8 @@ package status
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -53,13 +53,7 @@ func (v View) Items() []Item {
 // Named returns the items that answer to NAME, or to that after a namespace, a kind or
 // KIND.GROUP and a slash. A cluster often shares its name with its class or its pool, and yields to them.
 func (v View) Named(argument string) []Item {
-	qualifier, name, qualified := strings.Cut(argument, "/")
-	named := slices.DeleteFunc(v.Items(), func(item Item) bool {
-		ref := item.Ref
-		fits := qualifier == ref.Namespace || strings.EqualFold(qualifier, ref.Kind) ||
-			strings.EqualFold(qualifier, ref.GroupKind().String())
-		return ref.Name != argument && (!qualified || !fits || ref.Name != name)
-	})
+	named := slices.DeleteFunc(v.Items(), func(item Item) bool { return !command.AnswersTo(item.Ref, argument) })
 	if others := slices.DeleteFunc(slices.Clone(named),
 		func(item Item) bool { return item.Cluster != nil }); len(others) > 0 {
 		return others
@@ -68,12 +62,3 @@ func (v View) Named(argument string) []Item {
 }
 
 func (i Item) String() string { return inContext(i.tags.Context) + i.Ref.Kind + " " + i.Ref.Path() }
-
-// Arguments are those that pick the item alone.
-func (i Item) Arguments() string {
-	arguments := strings.ToLower(i.Ref.GroupKind().String()) + "/" + i.Ref.Name
-	if i.Ref.Namespace != "" {
-		arguments += " -n " + i.Ref.Namespace
-	}
-	return arguments
-}

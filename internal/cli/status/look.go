@@ -20,7 +20,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/plan"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
-	"github.com/nodemanager/node-manager/internal/kube/settings"
 )
 
 // origin is the files, or one management cluster.
@@ -79,15 +78,11 @@ func (s *statusCommand) look(ctx context.Context) (seen snapshot, err error) {
 
 func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err error) {
 	if from.settings == nil {
-		values, err := from.Settings()
+		read, decided, err := from.InForce()
 		if err != nil {
 			return l, err
 		}
-		read, err := settings.Read(values)
-		if err != nil {
-			return l, err
-		}
-		from.settings, from.infers = &read, !settings.DecidesProvisioning(values)
+		from.settings, from.infers = &read, !decided
 	}
 	query := apiserver.Query{Feeds: from.settings.Feeds(), Labels: true, Whole: func(ref object.Ref) bool {
 		_, watched := facts.Find(ref.GroupKind())
@@ -190,7 +185,7 @@ func (s *statusCommand) pickNames(seen *snapshot) error {
 				picked[i] = map[object.Ref]bool{}
 			}
 			for _, item := range l.view.Named(name) {
-				picked[i][item.Ref], candidates[item.Arguments()] = true, true
+				picked[i][item.Ref], candidates[command.Arguments(item.Ref)] = true, true
 			}
 		}
 		switch all := strings.Join(slices.Sorted(maps.Keys(candidates)), ", "); {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 
 // Selection narrows a view to what passes each of its fields. The zero value takes everything.
 type Selection struct {
-	// Namespace takes NodeGroups along only if it is machineNamespace.
+	// Namespace takes NodeGroups along only if it is that of their pools.
 	Namespace string
 	// Clusters takes those clusters, their pools and the groups of these, and no class.
 	Clusters []string
@@ -64,7 +65,8 @@ func answersTo(ref object.Ref, name string) bool {
 func (v *View) narrow(s Selection, machineNamespace string) {
 	if s.Namespace != "" {
 		v.keep(func(i Item) bool {
-			return i.Ref.Namespace == s.Namespace || i.Group != nil && s.Namespace == machineNamespace
+			return i.Ref.Namespace == s.Namespace ||
+				i.Group != nil && s.Namespace == cmp.Or(i.Group.Namespace, machineNamespace)
 		})
 	}
 	among := func(refs map[object.Ref]bool, i Item) bool {

@@ -64,6 +64,8 @@ type Decision struct {
 	Initial *unstructured.Unstructured
 	// ContentOf, if set, is the object from which a Create takes all but its metadata and status.
 	ContentOf object.VersionedRef
+	// Amendment, if set, makes the object of an Amend from the live one, which a premise must have read.
+	Amendment func(live *unstructured.Unstructured) *unstructured.Unstructured
 	// Events are created once the write has succeeded. One that cannot be is lost.
 	Events []*unstructured.Unstructured
 	// Status sends an Amend to that subresource.

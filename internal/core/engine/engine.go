@@ -34,6 +34,8 @@ type Engine struct {
 	Manifest func(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured
 	// Removals is a merge patch of the pool's spec, for the fields that an apply cannot take away.
 	Removals func(live fleet.Provisioned, wanted fleet.PoolSpec, version string) deployment.Patch
+	// PrepareAdoption fills in a plain pool's defaults, and says what no group can describe of it.
+	PrepareAdoption func(*unstructured.Unstructured) (refusal string)
 
 	// Replacing returns the changes between two templates for which the engine replaces machines.
 	Replacing func(from, to fleet.Template) []fleet.TemplateChange
@@ -52,13 +54,13 @@ var engines = map[string]Engine{
 		ReadPool: capi.ReadPool, ReadSet: capi.ReadSet, Details: capi.Details,
 		Pool: capi.Pool, WithTaints: capi.WithTaints, Gaps: capi.Gaps, Manifest: capi.Manifest, Removals: capi.Removals,
 		Replacing: capi.Replacing, Runs: capi.Runs, Fields: capi.PoolFields, IsDefault: capi.IsDefault,
-		DefaultReplicas: capi.DefaultReplicas,
+		DefaultReplicas: capi.DefaultReplicas, PrepareAdoption: capi.PrepareAdoption,
 	},
 	kinds.MCM: {
 		ReadPool: mcm.ReadPool, ReadSet: mcm.ReadSet, Details: mcm.Details,
 		Pool: mcm.Pool, WithTaints: mcm.WithTaints, Gaps: mcm.Gaps, Manifest: mcm.Manifest, Removals: mcm.Removals,
 		Replacing: mcm.Replacing, Runs: mcm.Runs, Fields: mcm.PoolFields, IsDefault: mcm.IsDefault,
-		DefaultReplicas: mcm.DefaultReplicas,
+		DefaultReplicas: mcm.DefaultReplicas, PrepareAdoption: mcm.PrepareAdoption,
 	},
 }
 

@@ -95,21 +95,21 @@ type Assessment struct {
 	family Family
 }
 
-// AssessPools judges every pool. A pool belongs to a group only in machineNamespace.
+// AssessPools judges every pool. A label ties a pool to a group only in machineNamespace, or in the group's own.
 func AssessPools(inventory Inventory, machineNamespace string) Assessment {
-	perZone := map[string]Bounds{}
+	groups := map[string]Group{}
 	for _, group := range inventory.Groups {
 		if group.Readable() {
-			perZone[group.Name] = group.PerZone
+			groups[group.Name] = group
 		}
 	}
 	family := inventory.Family()
 	pools := make([]PoolStatus, 0, len(inventory.Pools))
 	for _, pool := range inventory.Pools {
-		if pool.Namespace != machineNamespace {
+		if pool.Provisioned == nil && pool.Namespace != cmp.Or(groups[pool.GroupLabel].Namespace, machineNamespace) {
 			pool.GroupLabel = ""
 		}
-		pool.Replicas.Bounds = pool.Replicas.Or(perZone[pool.GroupLabel])
+		pool.Replicas.Bounds = pool.Replicas.Or(groups[pool.GroupLabel].PerZone)
 		pools = append(pools, family.inform(pool).status())
 	}
 	slices.SortFunc(pools, func(a, b PoolStatus) int { return object.Compare(a.Ref, b.Ref) })

@@ -37,6 +37,8 @@ type Group struct {
 	PerZone Bounds
 	Zones   []string
 	Class   object.LocalRef
+	// Namespace is that of its pools, and is empty for the machine namespace.
+	Namespace string
 	// Misconfigured is set while someone else's status.error is.
 	Misconfigured bool
 	// Nodes is the group's own count, or nil if it has reported none.

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,21 +21,27 @@ const (
 )
 
 // Marks are the labels and the annotation by which a pool is known to be ours.
-type Marks struct{ Manager, Group, Zone string }
+type Marks struct {
+	Manager, Group, Zone string
+	Adopted              bool
+}
 
 // ReadMarks returns nil for a pool that shows no sign of having been ours.
 func ReadMarks(pool metav1.Object) *Marks {
 	labels, annotations := pool.GetLabels(), pool.GetAnnotations()
+	if mark := strings.SplitN(annotations[AdoptedAnnotation], "/", 3); len(mark) == 3 && mark[1] == pool.GetName() {
+		return &Marks{Group: mark[0], Zone: mark[2], Adopted: true}
+	}
 	if labels[ManagerLabel] != module.Name && annotations[DigestAnnotation] == "" && annotations[ZoneAnnotation] == "" {
 		return nil
 	}
-	return &Marks{labels[ManagerLabel], labels[GroupLabel], annotations[ZoneAnnotation]}
+	return &Marks{labels[ManagerLabel], labels[GroupLabel], annotations[ZoneAnnotation], false}
 }
 
 // Complete reports whether a pool of that name is ours. A copy has the marks too, but not the name that goes
 // with them.
 func (m *Marks) Complete(name string) bool {
-	return m != nil && m.Manager == module.Name && name == PoolSpec{Group: m.Group, Zone: m.Zone}.Name()
+	return m != nil && (m.Adopted || m.Manager == module.Name && name == PoolSpec{Group: m.Group, Zone: m.Zone}.Name())
 }
 
 // Lacking names the marks that a pool must be given in order to be the wanted one.

@@ -32,6 +32,8 @@ type Referent struct {
 	Version string
 	// Owned is set if it has an owner.
 	Owned bool
+	// Candidate is set for a pool.
+	Candidate *Candidate
 }
 
 // Kept reports whether it has our finalizer.

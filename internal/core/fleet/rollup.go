@@ -26,6 +26,8 @@ type GroupStatus struct {
 	Tags
 
 	Ref object.Ref `json:"-"`
+	// Namespace is that of its pools, and is empty for the machine namespace.
+	Namespace string `json:"-"`
 	// Conditions are for the metrics.
 	Conditions Conditions `json:"-"`
 	// FromPool is set if the verdict is a pool's, which tells of it itself.
@@ -51,7 +53,7 @@ func rollUp(group Group, pools []PoolStatus, nodes members) GroupStatus {
 		status.Verdict = verdict
 		return status
 	}
-	status.Zones, status.ClassReference = group.Zones, group.Class
+	status.Zones, status.ClassReference, status.Namespace = group.Zones, group.Class, group.Namespace
 
 	// While a group moves between engines, each zone has a pool of either.
 	zones := cmp.Or(len(group.Zones), max(poolsByEngine[CAPI], poolsByEngine[MCM], 1))

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -95,11 +97,17 @@ const RollingUpdate = "RollingUpdate"
 // API version. It describes a pool as its group wants it, and also as it is. The count is no part of it.
 type PoolSpec struct {
 	// API is its engine's API group.
-	API                string
-	Group, Zone        string
-	Cluster            string
-	Min, Max           int64
-	Surge, Unavailable int64
+	API         string
+	Group, Zone string
+	// Namespace is empty for the machine namespace.
+	Namespace string
+	// Adopted is the name of a pool that someone else has made, and that the group takes over.
+	Adopted  string
+	Cluster  string
+	Min, Max int64
+	// Unscaled is set if no autoscaler is to be told of those bounds.
+	Unscaled           bool
+	Surge, Unavailable intstr.IntOrString
 	// Drain is the timeout in seconds. It is nil for the engine's default.
 	Drain *int64
 	Node  NodeTemplate
@@ -116,45 +124,53 @@ const LongestGroupName = 42
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// Name follows from the group and the zone alone. The hash tells group a-b in zone c from group a in zone b-c.
+// Name follows from the group and the zone alone, unless the pool is adopted. The hash tells group a-b in zone c
+// from group a in zone b-c.
 func (p PoolSpec) Name() string {
+	if p.Adopted != "" {
+		return p.Adopted
+	}
 	stem := notInName.ReplaceAllString(strings.ToLower(p.Group+"-"+p.Zone), "-")
 	stem = strings.Trim(stem[:min(len(stem), LongestGroupName)], "-")
 	return fmt.Sprintf("%s-%.4x", stem, sha256.Sum256([]byte(p.Group+"/"+p.Zone)))
 }
 
-// Ref is the pool's object in the machine namespace.
-func (p PoolSpec) Ref(namespace string) object.Ref {
+// Ref is the pool's object.
+func (p PoolSpec) Ref(machineNamespace string) object.Ref {
+	namespace := cmp.Or(p.Namespace, machineNamespace)
 	return object.Ref{Group: p.API, Kind: MachineDeployment, Namespace: namespace, Name: p.Name()}
 }
 
 // Templates returns the class and the bootstrap template that the pool refers to.
-func (p PoolSpec) Templates(namespace string) []object.Ref { return p.Refs(p.Ref(namespace)) }
+func (p PoolSpec) Templates(machineNamespace string) []object.Ref {
+	return p.Refs(p.Ref(machineNamespace))
+}
 
 // Digest is stored on the pool, and shows whether its group has changed since. Comparing the fields cannot
 // show that a label has left the group, because others may add labels of their own.
 func (p PoolSpec) Digest() string {
 	// Pools in clusters have digests of this form, so its names and their order must stay.
 	encoded, _ := json.Marshal(struct {
-		API           string            `json:"api"`
-		Group         string            `json:"group"`
-		Zone          string            `json:"zone,omitempty"`
-		Min           int64             `json:"min"`
-		Max           int64             `json:"max"`
-		Surge         int64             `json:"surge"`
-		Unavailable   int64             `json:"unavailable"`
-		Drain         *int64            `json:"drain,omitempty"`
-		Class         object.LocalRef   `json:"class"`
-		Node          NodeTemplate      `json:"node"`
-		Cluster       string            `json:"cluster,omitempty"`
-		Version       string            `json:"version,omitempty"`
-		FailureDomain string            `json:"failureDomain,omitempty"`
-		Bootstrap     Bootstrap         `json:"bootstrap,omitzero"`
-		Capacity      map[string]string `json:"capacity,omitempty"`
-		Restart       string            `json:"restart,omitempty"`
+		API           string             `json:"api"`
+		Group         string             `json:"group"`
+		Zone          string             `json:"zone,omitempty"`
+		Min           int64              `json:"min"`
+		Max           int64              `json:"max"`
+		Surge         intstr.IntOrString `json:"surge"`
+		Unavailable   intstr.IntOrString `json:"unavailable"`
+		Drain         *int64             `json:"drain,omitempty"`
+		Class         object.LocalRef    `json:"class"`
+		Node          NodeTemplate       `json:"node"`
+		Cluster       string             `json:"cluster,omitempty"`
+		Version       string             `json:"version,omitempty"`
+		FailureDomain string             `json:"failureDomain,omitempty"`
+		Bootstrap     Bootstrap          `json:"bootstrap,omitzero"`
+		Capacity      map[string]string  `json:"capacity,omitempty"`
+		Restart       string             `json:"restart,omitempty"`
+		Unscaled      bool               `json:"unscaled,omitempty"`
 	}{
 		p.API, p.Group, p.Zone, p.Min, p.Max, p.Surge, p.Unavailable, p.Drain, p.Class, p.Node,
-		p.Cluster, p.Version, p.FailureDomain, p.Bootstrap, p.Capacity, p.Restart,
+		p.Cluster, p.Version, p.FailureDomain, p.Bootstrap, p.Capacity, p.Restart, p.Unscaled,
 	})
 	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
 }
@@ -176,10 +192,14 @@ type Provisioned struct {
 	// SkipsEviction is set if someone has added a field by which its machines go without a drain.
 	// ForcesDeletion is the same for a field that cannot be removed without replacing them.
 	SkipsEviction, ForcesDeletion bool
+	// RepairsAtOnce is set for an MCM pool whose machines lack the label by which MCM repairs one at a time.
+	RepairsAtOnce bool
 	// OtherTimeouts is set if someone has put more beside the drain timeout, in spec.template.spec.deletion.
 	OtherTimeouts bool
 	// Outdated is set while the controller counts machines of an earlier template.
 	Outdated bool
+	// Adoption is set for a pool that is adopted, or is about to be.
+	Adoption *Adoption
 }
 
 // Records reports whether the wanted spec is the one that was last applied.

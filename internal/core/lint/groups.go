@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,7 +40,7 @@ func groupSpec(c *checker) {
 	}
 	problems := group.Problems
 	if group.Valid() {
-		problems = []string{provision.Conflict(group, c.poolsOf(group.Name)), nodegroup.Cycle(group.Name, c.groups())}
+		problems = append(c.takeOverProblems(), c.conflict(), nodegroup.Cycle(group.Name, c.groups()))
 	}
 	open := placeholderPaths("", c.obj.Object)
 	for _, problem := range problems {
@@ -48,6 +50,45 @@ func groupSpec(c *checker) {
 			c.reportAsWritten(path, "%s", message)
 		}
 	}
+}
+
+func (c *checker) conflict() string {
+	ours, machineNamespace := c.poolsOf(c.group.Name), c.MachineNamespace
+	if c.Provisioning != nil {
+		return cmp.Or(provision.Conflict(c.group, ours, machineNamespace),
+			c.Provisioning.Unserved(engine.Pools(c.group)[0].Ref(machineNamespace), machineNamespace))
+	}
+	// Without the settings, only the pools tell where the machine namespace is.
+	if len(ours) > 0 {
+		machineNamespace = ours[0].Namespace
+	}
+	return provision.Conflict(c.group, ours, machineNamespace)
+}
+
+// takeOverProblems are those with the pools that the group names, and has yet to adopt.
+func (c *checker) takeOverProblems() (problems []string) {
+	for _, wanted := range engine.Pools(c.group) {
+		if wanted.Adopted == "" {
+			continue
+		}
+		pool := fleet.Pool{Record: object.Record{Ref: wanted.Ref(c.MachineNamespace)}}
+		obj := c.find(c.obj, pool.Ref)
+		if obj != nil {
+			pool.Provisioned = engine.Of(wanted.API).ReadPool(obj).Provisioned
+		}
+		if pool.Provisioned != nil && pool.Provisioned.Group == wanted.Group {
+			continue
+		}
+		groups := slices.SortedFunc(maps.Values(c.groups()), func(a, b nodegroup.Group) int {
+			return cmp.Compare(a.Name, b.Name)
+		})
+		if rival := provision.Rival(wanted.Group, pool, groups, c.MachineNamespace); rival != "" {
+			problems = append(problems, "spec.cloudInstances.pools."+wanted.Zone+": "+rival)
+		} else if obj != nil && len(placeholderPaths("", obj.Object)) == 0 {
+			problems = append(problems, provision.Mismatch(wanted, engine.Candidate(obj)))
+		}
+	}
+	return problems
 }
 
 // groups has those in the input by name.
@@ -87,14 +128,20 @@ func (c *checker) referredByGroup() (references []Reference) {
 		}
 	}
 	for _, pool := range engine.Pools(group) {
-		class := "classReference"
+		class, bootstrap := "classReference", "capi.bootstrap"
+		if group.Spec.Cloud.CAPI.ZoneBootstraps[pool.Zone] != "" {
+			bootstrap = "capi.zoneBootstraps." + pool.Zone
+		}
 		if group.Spec.Cloud.ZoneClasses[pool.Zone] != "" {
 			class = "zoneClasses." + pool.Zone
 		}
 		for i, template := range pool.Templates(c.MachineNamespace) {
-			add([]string{class, "capi.bootstrap"}[i], template)
+			add([]string{class, bootstrap}[i], template)
 		}
-		add("capi.clusterName", clusterRef(c.MachineNamespace, pool.Cluster))
+		ref := pool.Ref(c.MachineNamespace)
+		if add("capi.clusterName", clusterRef(ref.Namespace, pool.Cluster)); pool.Adopted != "" {
+			add("pools."+pool.Zone, ref)
+		}
 	}
 	for i, name := range group.Spec.Rollout.After {
 		references = append(references, Reference{

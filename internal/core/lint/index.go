@@ -13,6 +13,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
+	"github.com/nodemanager/node-manager/internal/core/provision"
 )
 
 // Input is what is linted, and what is known beside it.
@@ -25,8 +26,10 @@ type Input struct {
 	// Looked has the references that were looked for in a cluster: true if it could be told
 	// whether they exist.
 	Looked map[object.Ref]bool
-	// MachineNamespace holds what NodeGroups refer to.
+	// MachineNamespace holds what NodeGroups refer to, unless they name another.
 	MachineNamespace string
+	// Provisioning is nil unless the operator's settings are known.
+	Provisioning *provision.Settings
 }
 
 type index struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
@@ -85,6 +86,8 @@ func (c *checker) checkExists(r Reference) {
 			Severity: Error, Rule: c.rule.Name, Path: r.Path, Message: fmt.Sprintf("%s %s does not exist, "+
 				"so the group would be held; create it, or correct the reference", r.Kind, r.Ref.Path()),
 		})
+	// A pool leaves the files once it has been adopted.
+	case c.subject == groups && r.Kind == fleet.MachineDeployment:
 	case c.Looked[r.Ref]:
 		c.report(r.Path, "%s %q does not exist; create it, or correct the reference", r.Kind, r.Name)
 	default:

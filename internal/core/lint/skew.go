@@ -16,7 +16,8 @@ func versionSkew(c *checker) {
 	namespace := c.Namespace
 	if c.subject == groups {
 		group, _ := c.provisioned()
-		path, outcome, namespace = "spec.cloudInstances.capi.version", "the group would be held", c.MachineNamespace
+		path, outcome = "spec.cloudInstances.capi.version", "the group would be held"
+		namespace = cmp.Or(group.Namespace, c.MachineNamespace)
 		if version, name = group.Spec.Cloud.CAPI.Version, group.Spec.Cloud.CAPI.Cluster; group.API() != kinds.CAPI {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -23,6 +24,7 @@ func (g Group) Pool(zone string) fleet.PoolSpec {
 	cloud := g.Spec.Cloud
 	pool := fleet.PoolSpec{
 		API: g.API(), Group: g.Name, Zone: zone, Node: g.Spec.Node,
+		Namespace: cloud.Namespace, Adopted: cloud.Pools[zone], Unscaled: !g.Autoscaled(),
 		Min: *cloud.Min.Int(), Max: *cloud.Max.Int(), Surge: g.surge(), Unavailable: g.unavailable(),
 	}
 	pool.Class = object.LocalRef{Kind: cloud.Class.Kind, Name: cmp.Or(cloud.ZoneClasses[zone], cloud.Class.Name)}
@@ -35,8 +37,17 @@ func (g Group) Pool(zone string) fleet.PoolSpec {
 	return pool
 }
 
-func (g Group) surge() int64       { return ptr.Deref(g.Spec.Cloud.Surge.Int(), 1) }
-func (g Group) unavailable() int64 { return ptr.Deref(g.Spec.Cloud.Unavailable.Int(), 0) }
+// Autoscaled reports whether an autoscaler may move the counts within the bounds.
+func (g Group) Autoscaled() bool { return ptr.Deref(g.Spec.Cloud.Autoscaled, true) }
+
+// The pace of a group that names none.
+var DefaultSurge, DefaultUnavailable = intstr.FromInt32(1), intstr.FromInt32(0)
+
+func (g Group) surge() intstr.IntOrString { return ptr.Deref(g.Spec.Cloud.Surge.Value(), DefaultSurge) }
+
+func (g Group) unavailable() intstr.IntOrString {
+	return ptr.Deref(g.Spec.Cloud.Unavailable.Value(), DefaultUnavailable)
+}
 
 // ownLabels are those that Deckhouse gives a group's Nodes.
 func (g Group) ownLabels() map[string]string {

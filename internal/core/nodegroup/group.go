@@ -40,33 +40,41 @@ type Group struct {
 type Spec struct {
 	NodeType    fleet.NodeType     `json:"nodeType"`
 	Cloud       CloudInstances     `json:"cloudInstances"`
-	Static      *StaticInstances   `json:"staticInstances"`
-	Drain       *object.Count      `json:"nodeDrainTimeoutSecond"`
-	Node        fleet.NodeTemplate `json:"nodeTemplate"`
-	Rollout     Rollout            `json:"rollout"`
-	Disruptions Disruptions        `json:"disruptions"`
+	Static      *StaticInstances   `json:"staticInstances,omitzero"`
+	Drain       *object.Count      `json:"nodeDrainTimeoutSecond,omitzero"`
+	Node        fleet.NodeTemplate `json:"nodeTemplate,omitzero"`
+	Rollout     Rollout            `json:"rollout,omitzero"`
+	Disruptions Disruptions        `json:"disruptions,omitzero"`
 }
 
 // CloudInstances describes the machines of a CloudEphemeral group.
 type CloudInstances struct {
-	Min         *object.Count     `json:"minPerZone"`
-	Max         *object.Count     `json:"maxPerZone"`
-	Surge       *object.Count     `json:"maxSurgePerZone"`
-	Unavailable *object.Count     `json:"maxUnavailablePerZone"`
-	Priority    *int64            `json:"priority"`
-	Zones       []string          `json:"zones"`
+	Namespace   string               `json:"namespace,omitzero"`
+	Min         *object.Count        `json:"minPerZone"`
+	Max         *object.Count        `json:"maxPerZone"`
+	Autoscaled  *bool                `json:"autoscaled,omitzero"`
+	Surge       *object.IntOrPercent `json:"maxSurgePerZone,omitzero"`
+	Unavailable *object.IntOrPercent `json:"maxUnavailablePerZone,omitzero"`
+	Priority    *int64               `json:"priority,omitzero"`
+	Zones       []string             `json:"zones"`
+	// Pools names, by zone, the existing pools that the group takes over.
+	Pools       map[string]string `json:"pools,omitempty"`
 	Class       object.LocalRef   `json:"classReference"`
-	ZoneClasses map[string]string `json:"zoneClasses"`
-	CAPI        ClusterAPI        `json:"capi"`
+	ZoneClasses map[string]string `json:"zoneClasses,omitempty"`
+	CAPI        ClusterAPI        `json:"capi,omitzero"`
 }
 
 // ClusterAPI is what only that engine needs.
 type ClusterAPI struct {
 	Cluster   string          `json:"clusterName"`
-	Version   string          `json:"version"`
+	Version   string          `json:"version,omitzero"`
 	Bootstrap fleet.Bootstrap `json:"bootstrap"`
+	// ZoneBootstraps has, for some zones, another name of the bootstrap template or the Secret.
+	ZoneBootstraps map[string]string `json:"zoneBootstraps,omitempty"`
+	// FailureDomains has the zones whose failure domain is not their name. An empty one is none.
+	FailureDomains map[string]string `json:"failureDomains,omitempty"`
 	// Capacity tells the autoscaler what a Node of an empty pool would have.
-	Capacity map[string]string `json:"capacity"`
+	Capacity map[string]string `json:"capacity,omitempty"`
 }
 
 // StaticInstances describes machines that exist already.

@@ -44,6 +44,7 @@ func Read(obj *unstructured.Unstructured) Group {
 	// Bounds may linger in the spec after the type has changed.
 	if cloud := g.Spec.Cloud; g.Ephemeral() {
 		g.PerZone, g.Class = fleet.Bounds{Min: cloud.Min.Int(), Max: cloud.Max.Int()}, cloud.Class
+		g.Namespace = cloud.Namespace
 		g.Zones = slices.Compact(slices.Sorted(slices.Values(cloud.Zones)))
 		// A field that could not be read would be reported again, as missing.
 		if cmp.Or(faults...) == nil {

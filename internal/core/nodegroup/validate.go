@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,6 +13,7 @@ import (
 	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/api/resource"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -24,7 +26,7 @@ const cloud = "spec.cloudInstances."
 // validate returns the faults, among nils. MCM has no webhook, so whatever passes here reaches its machines.
 func (g Group) validate() []error {
 	faults := []error{g.validateClass(), g.validateName(), g.validateCounts(), g.validatePace(), g.validateZones()}
-	return slices.Concat(faults, g.validateCAPI(), g.validateNode(),
+	return slices.Concat(faults, g.validateByZone(), g.validateCAPI(), g.validateNode(),
 		g.Spec.Rollout.validate(), g.Spec.Disruptions.validate(), g.Requests.validate())
 }
 
@@ -79,8 +81,20 @@ func (g Group) validateCounts() error {
 	}
 }
 
+var percentage = regexp.MustCompile(`^(100|[1-9]?\d)%$`)
+
 func (g Group) validatePace() error {
-	if g.surge() == 0 && g.unavailable() == 0 {
+	surge, unavailable := g.surge(), g.unavailable()
+	for _, each := range []struct {
+		field string
+		value intstr.IntOrString
+	}{{"maxSurgePerZone", surge}, {"maxUnavailablePerZone", unavailable}} {
+		if each.value.IntVal < 0 || each.value.Type == intstr.String && !percentage.MatchString(each.value.StrVal) {
+			return fmt.Errorf(cloud+"%s: want a count of zero or more, or a percentage from 0%% to 100%%, got %s",
+				each.field, object.Describe(each.value.String()))
+		}
+	}
+	if strings.Trim(surge.String()+unavailable.String(), "0%") == "" {
 		return errors.New(cloud + "maxSurgePerZone: with 0 here and in maxUnavailablePerZone, " +
 			"no machine could ever be replaced")
 	}
@@ -100,18 +114,41 @@ func (g Group) validateZones() error {
 			return fmt.Errorf(cloud+"zones[%d]: %s is there twice", i, object.Describe(zone))
 		}
 	}
-	for _, zone := range slices.Sorted(maps.Keys(g.Spec.Cloud.ZoneClasses)) {
-		// A misspelled zone would give the real one another class, and replace its machines.
-		if !slices.Contains(zones, zone) {
-			return fmt.Errorf(cloud+"zoneClasses: %s is not one of the zones", object.Describe(zone))
-		}
-		if err := check(cloud+"zoneClasses."+zone, g.Spec.Cloud.ZoneClasses[zone],
-			validation.IsDNS1123Subdomain); err != nil {
-			return err
-		}
-	}
 	return nil
 }
+
+// validateByZone checks the maps that are by zone. A misspelled zone would give the real one another template, or
+// a second pool.
+func (g Group) validateByZone() (faults []error) {
+	spec := g.Spec.Cloud
+	each := func(field string, byZone map[string]string, rule func(string) []string) {
+		for _, zone := range slices.Sorted(maps.Keys(byZone)) {
+			if !slices.Contains(spec.Zones, zone) {
+				faults = append(faults, fmt.Errorf(cloud+"%s: %s is not one of the zones", field, object.Describe(zone)))
+			} else {
+				faults = append(faults, check(cloud+field+"."+zone, byZone[zone], rule))
+			}
+		}
+	}
+	each("zoneClasses", spec.ZoneClasses, validation.IsDNS1123Subdomain)
+	each("capi.zoneBootstraps", spec.CAPI.ZoneBootstraps, validation.IsDNS1123Subdomain)
+	each("capi.failureDomains", spec.CAPI.FailureDomains, func(string) []string { return nil })
+	named := map[string]bool{}
+	each("pools", spec.Pools, func(name string) []string {
+		if named[name] && name != "" {
+			return []string{"another zone has that pool too"}
+		}
+		named[name] = true
+		return validation.IsDNS1123Subdomain(name)
+	})
+	if spec.Namespace != "" {
+		faults = append(faults, check(cloud+"namespace", spec.Namespace, validation.IsDNS1123Label))
+	}
+	return faults
+}
+
+// CapacityKeys are those of capi.capacity.
+var CapacityKeys = []string{"cpu", "memory", "ephemeral-disk", "maxPods", "gpu-count", "gpu-type"}
 
 func (g Group) validateCAPI() []error {
 	if g.API() != kinds.CAPI {
@@ -141,10 +178,9 @@ func (g Group) validateCAPI() []error {
 		faults = append(faults, validateRef(bootstrap.LocalRef, path+"bootstrap"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(capi.Capacity)) {
-		known := []string{"cpu", "memory", "ephemeral-disk", "maxPods", "gpu-count", "gpu-type"}
-		if !slices.Contains(known, name) {
+		if !slices.Contains(CapacityKeys, name) {
 			faults = append(faults,
-				fmt.Errorf(path+"capacity: want keys among %v, got %s", known, object.Describe(name)))
+				fmt.Errorf(path+"capacity: want keys among %v, got %s", CapacityKeys, object.Describe(name)))
 		} else if _, err := resource.ParseQuantity(capi.Capacity[name]); err != nil && name != "gpu-type" {
 			faults = append(faults,
 				fmt.Errorf(path+"capacity.%s: want a quantity, got %s", name, object.Describe(capi.Capacity[name])))
@@ -184,6 +220,12 @@ func (g Group) validateNode() []error {
 		}
 	}
 	return faults
+}
+
+// MaySet reports whether the group could give its Nodes a label or an annotation with that key.
+func (g Group) MaySet(key string) bool {
+	_, own := g.ownLabels()[key]
+	return !own && len(unreserved(key)) == 0
 }
 
 // unreserved keeps out the controllers' own keys, some of which ask for a machine to be deleted.

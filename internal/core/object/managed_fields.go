@@ -3,6 +3,7 @@ package object
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,8 +50,7 @@ func Applied(obj *unstructured.Unstructured, manager, field string) bool {
 func ownersOf(obj *unstructured.Unstructured, field string) []metav1.ManagedFieldsEntry {
 	path := fieldpath.MakePathOrDie("spec", field)
 	return slices.DeleteFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		owned := Owned(entry)
-		return !owned.Has(path) && owned.WithPrefix(path[0]).WithPrefix(path[1]).Empty()
+		return !Covers(Owned(entry), path)
 	})
 }
 
@@ -61,4 +61,20 @@ func Owned(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 		return fieldpath.NewSet()
 	}
 	return owned
+}
+
+// Covers reports whether a set has the field at that path, or some of it.
+func Covers(owned *fieldpath.Set, path fieldpath.Path) bool {
+	below := owned
+	for _, step := range path {
+		below = below.WithPrefix(step)
+	}
+	return owned.Has(path) || !below.Empty()
+}
+
+// WrittenBy reports whether a manager that has that word in its name owns a field of the spec.
+func WrittenBy(obj *unstructured.Unstructured, word, field string) bool {
+	return slices.ContainsFunc(ownersOf(obj, field), func(owner metav1.ManagedFieldsEntry) bool {
+		return strings.Contains(owner.Manager, word)
+	})
 }

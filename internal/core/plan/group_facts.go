@@ -11,10 +11,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/readers"
@@ -60,7 +62,7 @@ func (p *planner) imagine() {
 	clusters := objects{}
 	for _, state := range []objects{p.before, p.after} {
 		for ref, obj := range state {
-			cluster := clusterIn(p.Settings.MachineNamespace,
+			cluster := clusterIn(cmp.Or(object.Text(obj, "spec", "cloudInstances", "namespace"), p.Settings.MachineNamespace),
 				object.Text(obj, "spec", "cloudInstances", "capi", "clusterName"))
 			if isGroup(ref) && cluster.Name != "" && p.before[cluster] == nil {
 				clusters[cluster] = cluster.In(kinds.Cluster.Versions()[0]).Object()
@@ -68,8 +70,36 @@ func (p *planner) imagine() {
 		}
 	}
 	p.Facts = including(p.Facts, slices.Collect(maps.Values(clusters)))
+	p.imaginePools(p.adoptedPools())
+	p.imaginePools(derive.From(unpaused(p.Facts), p.Settings, p.Now).Provisioning.Manifests())
+}
+
+// adoptedPools are those that the old files' groups name, as they are once they have been taken over.
+func (p *planner) adoptedPools() (pools []*unstructured.Unstructured) {
+	for _, group := range facts.All[nodegroup.Group](p.Facts) {
+		if !group.Valid() || !p.Settings.Provisioning.Enabled {
+			continue
+		}
+		for _, wanted := range engine.Pools(group) {
+			ref := wanted.Ref(p.Settings.MachineNamespace)
+			given := p.before[ref]
+			if wanted.Adopted == "" || given != nil &&
+				(readPool(given).Provisioned != nil || provision.Mismatch(wanted, engine.Candidate(given)) != "") {
+				continue
+			}
+			pool := engine.Of(wanted.API).Manifest(wanted, ref.Namespace, kinds.Kind{Group: wanted.API}.Versions()[0])
+			if pools, p.adopted[ref] = append(pools, pool), group.Name; given != nil {
+				pool.Object["spec"].(map[string]any)["replicas"] = *readPool(given).Replicas.Desired
+				p.Facts = including(p.Facts, pools[len(pools)-1:])
+			}
+		}
+	}
+	return pools
+}
+
+func (p *planner) imaginePools(manifests []*unstructured.Unstructured) {
 	var pools []*unstructured.Unstructured
-	for _, pool := range derive.From(unpaused(p.Facts), p.Settings, p.Now).Provisioning.Manifests() {
+	for _, pool := range manifests {
 		if ref := object.RefOf(pool); p.after[ref] == nil {
 			// The manifest has a spec, so this cannot fail.
 			_ = unstructured.SetNestedField(pool.Object, readPool(pool).Provisioned.Min, "spec", "replicas")
@@ -107,7 +137,8 @@ func (p *planner) factsAfter() facts.Facts {
 			obj = obj.DeepCopy()
 			obj.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)})
 			given = append(given, obj)
-		} else if (isGroup(ref) || isCluster(ref)) && p.changed[ref] && p.Unread[ref] == nil {
+		} else if (isGroup(ref) || isCluster(ref) || isPool(ref) && p.before[ref] == nil) && p.changed[ref] &&
+			p.Unread[ref] == nil {
 			given = append(given, obj)
 		}
 	}
@@ -151,6 +182,9 @@ func (p *planner) formerly(ref object.Ref) fleet.Referent {
 // presently is an object as it is just after the files are applied, when a control plane still runs its old version.
 func (p *planner) presently(ref object.Ref) fleet.Referent {
 	switch {
+	// That the files drop a pool too early has a row of its own.
+	case isPool(ref):
+		return p.within(p.after, ref)
 	case p.gone[ref] != "":
 		return readers.Referent(ref, nil)
 	case p.before[ref] != nil:

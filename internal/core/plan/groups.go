@@ -65,7 +65,8 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 	moves := next.Moves[group.Name]
 	if why := cmp.Or(moves.Hold.Message, moves.Clash.Message); why != "" &&
 		(p.changed[group.Ref] || p.gone[group.Ref] != "") {
-		changes = p.rowFor(group.Ref).with(Unknown, 0, "%s", why)
+		action := map[bool]Action{false: Unknown, true: Refused}[moves.Hold.Reason == provision.TakeOverRefused]
+		changes = p.rowFor(group.Ref).with(action, 0, "%s", why)
 	}
 	for _, zone := range moves.Zones {
 		ref := zone.Wanted.Ref(next.Namespace)
@@ -83,6 +84,10 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 			p.intended[ref] = append(p.intended[ref], object.Ref{
 				Kind: "Secret", Namespace: ref.Namespace, Name: secret,
 			})
+		}
+		if zone.Wanted.Adopted != "" && p.inFiles(ref) && zone.Differences.Rolls() {
+			changes = append(changes, row.with(Unknown, 0,
+				"the files still have this pool, and applying it would undo the rollout; take it out of them")...)
 		}
 		changes = append(changes, inTurn(p.zoneChange(row, zone), moves.Rollout, zone.Wanted.Zone)...)
 	}
@@ -144,6 +149,9 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 		return row.with(Create, wanted.Min, "the group has no pool yet")
 	case live == nil:
 		return row.with(Create, wanted.Min, "zone %s has no pool yet", wanted.Zone)
+	case live.Provisioned.Adoption != nil && live.Provisioned.Adoption.Pending:
+		return row.with(Update, 0, "NodeGroup %s takes it over, and its machines stay%s", wanted.Group,
+			alongWithTakeOver(zone.Differences))
 	}
 	edit := poolEdit{row: row, before: *live, after: *live, causes: effect.Causes{}, paused: paused(p.after[live.Ref])}
 	edit.after.Strategy, edit.after.Manual, edit.wasPaused = fleet.RollingUpdate, false, edit.paused
@@ -164,4 +172,14 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 		return !rules.Runs(rules.ReadSet(set), wanted.PoolTemplate())
 	})
 	return edit.judge()
+}
+
+// alongWithTakeOver names what changes beyond the labels and annotations that every take-over adds.
+func alongWithTakeOver(differences provision.Differences) (said string) {
+	for _, d := range differences {
+		if d.From != d.To && d.From != "-1" {
+			said += "; " + d.String()
+		}
+	}
+	return said
 }

@@ -67,6 +67,11 @@ func Needs(input Input) (needed []object.VersionedRef) {
 		if isCluster(ref) {
 			need(capi.ReadCluster(obj).ControlPlaneRef.In(""))
 		}
+		if isPool(ref) && p.Prune && ownerOfSet(obj).Name == "" {
+			for _, template := range readPool(obj).Refs(ref) {
+				need(template.In(""))
+			}
+		}
 		// Other Secrets are not read, since no edit to one replaces a machine.
 		if secret := dataSecretOf(obj); ref.Kind == fleet.MachinePool && p.inFiles(secret) {
 			need(secret.In("v1"))
@@ -81,7 +86,7 @@ func Needs(input Input) (needed []object.VersionedRef) {
 // unseen tells what a plan between two sets of files does not cover.
 func (p *planner) unseen() (warnings []string) {
 	if p.Live {
-		return nil
+		return p.unpruned()
 	}
 	var absent []string
 	var used bool
@@ -100,6 +105,22 @@ func (p *planner) unseen() (warnings []string) {
 			"neither side has a Cluster, a pool or a NodeGroup, so nothing shows what uses these files")
 	}
 	return warnings
+}
+
+// unpruned names the pools and Clusters that a plan with a cluster takes to come from other files.
+func (p *planner) unpruned() []string {
+	var others []string
+	cameFromFiles := p.cameFromFiles()
+	for ref, obj := range p.before {
+		if p.Prune && (isPool(ref) || isCluster(ref) || isGroup(ref)) && !p.inFiles(ref) && !isMadeByController(obj) &&
+			!p.isKept(ref) && !cameFromFiles(ref) {
+			others = append(others, ref.Kind+" "+ref.Path())
+		}
+	}
+	if slices.Sort(others); len(others) == 0 {
+		return nil
+	}
+	return []string{"the plan takes " + text.Some(others) + " to come from other files, and to stay"}
 }
 
 // unread has a change for each of the files' objects whose present state, or whose users, are not known.

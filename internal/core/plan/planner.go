@@ -25,6 +25,8 @@ type planner struct {
 	gone map[object.Ref]string
 	// imagined has the pools that the operator has made from groups, and that files leave out.
 	imagined map[object.Ref]bool
+	// adopted has the group of each pool in files that the operator is taken to have adopted.
+	adopted map[object.Ref]string
 	// intended has what each pool of a group will refer to, once the operator has changed it.
 	intended map[object.Ref][]object.Ref
 	// used has the objects that a rule has accounted for, since a pool, a control plane or a Cluster refers to them.
@@ -42,7 +44,7 @@ type planner struct {
 func newPlanner(input Input) *planner {
 	p := &planner{
 		Input: input, before: objects{}, after: objects{}, changed: map[object.Ref]bool{},
-		gone:     map[object.Ref]string{},
+		gone: map[object.Ref]string{}, adopted: map[object.Ref]string{},
 		imagined: map[object.Ref]bool{}, intended: map[object.Ref][]object.Ref{}, used: map[object.Ref]bool{},
 		touched: map[object.Ref]bool{}, crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
 		sets: map[object.Ref][]*unstructured.Unstructured{}, members: map[object.Ref][]object.Ref{},

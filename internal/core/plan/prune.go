@@ -22,10 +22,9 @@ func (p *planner) findPruned() {
 	if !p.Prune {
 		return
 	}
-	definitions := map[schema.GroupKind]bool{}
+	definitions, cameFromFiles := map[schema.GroupKind]bool{}, p.cameFromFiles()
 	for ref, obj := range p.before {
-		// Nobody applies what a controller has made, although a dump has it.
-		if p.inFiles(ref) || p.imagined[ref] || ownerOfSet(obj).Name != "" {
+		if p.inFiles(ref) || p.imagined[ref] || isMadeByController(obj) || p.isKept(ref) || !cameFromFiles(ref) {
 			continue
 		}
 		if p.gone[ref] = notInFiles; ref.GroupKind() == kinds.Definition.GroupKind() {
@@ -63,9 +62,25 @@ func (p *planner) findPruned() {
 
 // pruned plans the objects that are deleted themselves.
 func (p *planner) pruned() (changes []Change) {
+	named := p.namedByGroups()
+	for ref := range p.before {
+		if !p.Prune || p.Live || p.inFiles(ref) || p.imagined[ref] || p.gone[ref] != "" || !p.isKept(ref) {
+			continue
+		}
+		if row := p.rowFor(ref); named[ref] != "" {
+			changes = append(changes, row.with(Update, 0, "%s, and stays if NodeGroup %s has taken it over by then",
+				notInFiles, named[ref])...)
+		} else {
+			changes = append(changes, row.with(Orphan, p.machinesIn(ref),
+				"%s, and has the annotations that keep it from being pruned", notInFiles)...)
+		}
+	}
 	for ref, why := range p.gone {
 		switch row := p.rowFor(ref); {
 		case p.before[ref] == nil:
+		case named[ref] != "" && why == notInFiles:
+			changes = append(changes, row.with(Delete, p.machinesIn(ref), "%s, and NodeGroup %s has yet to take it "+
+				"over; keep it in the files until that group is Ready", why, named[ref])...)
 		case isPool(ref) && ownerOfSet(p.before[ref]).Name == "", capi.IsControlPlane(ref):
 			changes = append(changes, row.with(Delete, p.machinesIn(ref), "%s", why)...)
 		case isCluster(ref):

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -102,7 +103,7 @@ func (a Autoscaler) Templates(seen []fleet.Pool) (resources []schema.GroupResour
 // unlistedClass returns the group's class if the autoscaler needs it, and the settings do not list its kind.
 // The chart gives the operator the right to such a class together with the right that the autoscaler needs.
 func (s Input) unlistedClass(group nodegroup.Group) (class object.Ref, unlisted bool) {
-	if !group.Valid() || group.API() != kinds.CAPI || !s.Autoscaler.serves(group.API(), group.Spec.Cloud.CAPI.Cluster) {
+	if !group.Valid() || group.API() != kinds.CAPI || !s.autoscales(group) {
 		return class, false
 	}
 	class = engine.Pools(group)[0].Templates(s.Namespace)[0]
@@ -114,12 +115,17 @@ func (a Autoscaler) serves(api, cluster string) bool {
 		a.Engine == fleet.CAPI && api == kinds.CAPI && cluster == a.Cluster)
 }
 
+func (s Input) autoscales(group nodegroup.Group) bool {
+	return s.Autoscaler.serves(group.API(), group.Spec.Cloud.CAPI.Cluster) &&
+		cmp.Or(group.Namespace, s.Namespace) == s.Namespace
+}
+
 func (s Input) autoscalerGaps(group nodegroup.Group) (gaps []string) {
 	a, spec := s.Autoscaler, group.Spec.Cloud
-	if !a.Enabled {
+	if !a.Enabled || !group.Autoscaled() {
 		return nil
 	}
-	if !a.serves(group.API(), spec.CAPI.Cluster) {
+	if !s.autoscales(group) {
 		if *spec.Min.Int() < *spec.Max.Int() {
 			gaps = append(gaps, "spec.cloudInstances.maxPerZone: "+
 				"the module's autoscaler serves another engine or Cluster, and does not scale this group")
@@ -161,7 +167,7 @@ func ScaledPools(seen []fleet.Pool, groups []nodegroup.Group) []ScaledPool {
 		if group.Readable() {
 			bounds = bounds.Or(group.PerZone)
 		}
-		if bounds.Min == nil || bounds.Max == nil {
+		if bounds.Min == nil || bounds.Max == nil || !group.Autoscaled() {
 			still := ptr.Deref(pool.Replicas.Desired, 0)
 			bounds = fleet.Bounds{Min: &still, Max: &still}
 		}

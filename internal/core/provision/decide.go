@@ -23,6 +23,8 @@ import (
 type Settings struct {
 	Enabled        bool   `json:"enabled"`
 	DeletionPolicy string `json:"deletionPolicy"`
+	// Namespaces are those beside the machine namespace in which groups may have pools of Cluster API.
+	Namespaces []string `json:"namespaces"`
 }
 
 // Deletes reports whether the operator may ever delete a pool.
@@ -59,6 +61,9 @@ type Input struct {
 	Unseen map[string]bool
 	// Now is the time. Watched is that since which the operator has seen every change, and is zero elsewhere.
 	Now, Watched time.Time
+
+	// namedBy has the groups that name each pool in spec.cloudInstances.pools.
+	namedBy map[object.Ref][]string
 }
 
 // Plan is what is to become of each group's pools.
@@ -164,6 +169,8 @@ func (p Plan) Off() Plan {
 
 // Decide makes the plan.
 func Decide(s Input) Plan {
+	s.namedBy = s.namedPools()
+	s, takeOvers := s.withCandidates()
 	plan := Plan{Input: s, Refusal: s.Refusal(s.Definition), Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
 	pools := s.index()
 	// A group comes after those that it waits for. One in a cycle is held, and waits for none.
@@ -180,7 +187,9 @@ func Decide(s Input) Plan {
 				}
 			}
 		}
-		plan.Moves[group.Name] = s.moves(group, pools, awaited)
+		moves := s.moves(group, pools, awaited, takeOvers[group.Name].hold)
+		moves.Needs = append(moves.Needs, takeOvers[group.Name].needs...)
+		plan.Moves[group.Name] = moves
 	}
 	for _, group := range s.Groups {
 		if plan.Active() {
@@ -193,9 +202,9 @@ func Decide(s Input) Plan {
 	return plan
 }
 
-func (s Input) moves(group nodegroup.Group, pools inventory, awaited []string) Moves {
+func (s Input) moves(group nodegroup.Group, pools inventory, awaited []string, ofTakeOver fleet.Finding) Moves {
 	in := s.rolloutOf(group, pools, awaited)
-	if hold := s.hold(group, pools); hold.Health != "" {
+	if hold := cmp.Or(s.hold(group, pools), ofTakeOver); hold.Health != "" {
 		in.Frozen = hold.Message
 		return s.held(hold, in)
 	}
@@ -228,6 +237,8 @@ func (s Input) zones(in rollout.Input, decision rollout.Decision, pools inventor
 			zone := s.compare(&in.Pools[i], decision.Steps[i])
 			zone.Unmarked = s.Deletes() && zone.Live.Provisioned.DeletedWith != in.Group.Identity()
 			zones, clash = append(zones, zone), cmp.Or(clash, pools.leftBehind(*zone.Live))
+		} else if pool.Adopted != "" {
+			continue
 		} else if found := s.clash(pool, wanted, pools); found.Health != "" {
 			clash = found
 		} else {

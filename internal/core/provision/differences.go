@@ -69,7 +69,7 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences Difference
 	ref(fleet.BootstrapPart, cloud+"capi.bootstrap", live.Bootstrap.LocalRef, wanted.Bootstrap.LocalRef)
 	template(fleet.BootstrapPart, cloud+"capi.bootstrap.dataSecretName",
 		live.Bootstrap.DataSecretName, wanted.Bootstrap.DataSecretName)
-	template(fleet.FailureDomainPart, "the pool's failure domain", live.FailureDomain, wanted.FailureDomain)
+	template(fleet.FailureDomainPart, cloud+"capi.failureDomains", live.FailureDomain, wanted.FailureDomain)
 	// With Cluster API, a restart that the group has never asked for is someone else's.
 	if live.Restart != wanted.Restart &&
 		(wanted.Restart != "" || live.API == kinds.MCM || changed && live.Rollout != nil &&
@@ -79,8 +79,8 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences Difference
 	}
 	value(cloud+"minPerZone", live.Min, wanted.Min)
 	value(cloud+"maxPerZone", live.Max, wanted.Max)
-	value(cloud+"maxSurgePerZone", live.Surge, wanted.Surge)
-	value(cloud+"maxUnavailablePerZone", live.Unavailable, wanted.Unavailable)
+	value(cloud+"maxSurgePerZone", &live.Surge, &wanted.Surge)
+	value(cloud+"maxUnavailablePerZone", &live.Unavailable, &wanted.Unavailable)
 	value("the pool's strategy", pool.Strategy, fleet.RollingUpdate)
 	if !live.Selects {
 		differences = append(differences, Difference{Field: "the pool's selector"})

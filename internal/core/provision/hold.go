@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
@@ -22,6 +23,8 @@ const (
 	// poolsPending is the reason of a group whose pools are on their way to what it asks for.
 	poolsPending = "PoolsPending"
 	editedByHand = "EditedByHand"
+	// NamespaceNotListed is the reason of a group whose pools the operator has no right to write.
+	NamespaceNotListed = "NamespaceNotListed"
 	// VersionSkew is the reason of a group that waits for its control plane.
 	VersionSkew = "VersionSkew"
 )
@@ -47,14 +50,13 @@ func (s Input) hold(group nodegroup.Group, pools inventory) fleet.Finding {
 	}
 	for _, pool := range pools.ours[group.Name] {
 		switch {
-		case pool.Namespace != s.Namespace:
-			holds = append(holds, holdFor(fleet.Failed, misconfigured,
-				"its pool %s is not in machineNamespace, which is %s", pool.Path(), s.Namespace))
+		case !s.serves(pool.Ref):
+			holds = append(holds, s.holdOfNamespace(pool.Ref))
 		case !pool.Readable():
 			holds = append(holds,
 				holdFor(fleet.Unknown, "Unreadable", "its pool %s cannot be read: %s", pool.Name, pool.Problem))
 		default:
-			holds = append(holds, s.holdOfCluster(pool.Provisioned.Cluster, pools))
+			holds = append(holds, s.holdOfCluster(pool.Provisioned.PoolSpec, pools))
 		}
 	}
 	return cmp.Or(holds...)
@@ -69,7 +71,7 @@ func (s Input) holdOfSpec(group nodegroup.Group, pools inventory) fleet.Finding 
 	case !group.Valid():
 		return holdFor(fleet.Failed, misconfigured, "%s", group.Problems[0])
 	}
-	if conflict := Conflict(group, pools.ours[group.Name]); conflict != "" {
+	if conflict := Conflict(group, pools.ours[group.Name], s.Namespace); conflict != "" {
 		return holdFor(fleet.Failed, misconfigured, "%s", conflict)
 	}
 	for i, name := range group.Spec.Rollout.After {
@@ -85,12 +87,38 @@ func (s Input) holdOfSpec(group nodegroup.Group, pools inventory) fleet.Finding 
 		return holdFor(fleet.Failed, "EngineNotInstalled",
 			"its class needs the CRD machinedeployments.%s, which does not exist", wanted.API)
 	}
-	return s.holdOfCluster(wanted.Cluster, pools)
+	return cmp.Or(s.holdOfNamespace(wanted.Ref(s.Namespace)), s.holdOfCluster(wanted, pools))
+}
+
+// serves reports whether the operator may write that pool.
+func (s Input) serves(pool object.Ref) bool { return s.Unserved(pool, s.Namespace) == "" }
+
+// Unserved says why the operator may not write a pool, and opens with the field's path. It is empty if it may.
+func (s Settings) Unserved(pool object.Ref, machineNamespace string) string {
+	switch {
+	case pool.Namespace == machineNamespace:
+		return ""
+	case pool.Group == kinds.MCM:
+		return fmt.Sprintf(cloud+"namespace: pool %s is MCM's, and is not in machineNamespace, which is %s",
+			pool.Path(), machineNamespace)
+	case !slices.Contains(s.Namespaces, pool.Namespace):
+		return fmt.Sprintf(cloud+"namespace: %s is not in the setting provisioning.namespaces, "+
+			"and is not machineNamespace, which is %s", pool.Namespace, machineNamespace)
+	default:
+		return ""
+	}
+}
+
+func (s Input) holdOfNamespace(pool object.Ref) fleet.Finding {
+	if why := s.Unserved(pool, s.Namespace); why != "" {
+		return holdFor(fleet.Failed, NamespaceNotListed, "%s", why)
+	}
+	return fleet.Finding{}
 }
 
 // Conflict says why a valid group cannot be carried out on the pools that it has, and opens with the field's
 // path. It is empty if it can.
-func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
+func Conflict(group nodegroup.Group, ours []fleet.Pool, machineNamespace string) string {
 	const cure = "; undo that, and add a new group instead"
 	wanted := engine.Pools(group)[0]
 	inZones := func(pool fleet.Pool) bool { return slices.Contains(group.PoolZones(), pool.Provisioned.Zone) }
@@ -101,6 +129,11 @@ func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 		case built.API != wanted.API:
 			return fmt.Sprintf("spec.cloudInstances.classReference.kind: would change the engine of pool %s, "+
 				"which is %s"+cure, pool.Name, pool.Engine())
+		case pool.Namespace != wanted.Ref(machineNamespace).Namespace:
+			return fmt.Sprintf(cloud+"namespace: is %s, and its pool %s cannot move there"+cure,
+				wanted.Ref(machineNamespace).Namespace, pool.Path())
+		case misnamed(group, pool) != "":
+			return misnamed(group, pool)
 		case built.Cluster != wanted.Cluster:
 			return fmt.Sprintf("spec.cloudInstances.capi.clusterName: would take pool %s from Cluster %s"+cure,
 				pool.Name, built.Cluster)
@@ -119,16 +152,41 @@ func Conflict(group nodegroup.Group, ours []fleet.Pool) string {
 	return group.UnknownSkip(zones)
 }
 
+// misnamed says why spec.cloudInstances.pools does not fit a pool that the group has. To follow it would give a
+// zone two pools, or delete one for a zone that has only been renamed.
+func misnamed(group nodegroup.Group, pool fleet.Pool) string {
+	built, named := pool.Provisioned, group.Spec.Cloud.Pools
+	for _, zone := range group.Zones {
+		switch {
+		case zone == built.Zone && named[zone] == built.Adopted:
+		case zone == built.Zone && built.Adopted == "":
+			return fmt.Sprintf(cloud+"pools.%s: the zone has the group's own pool, %s; remove this line", zone, pool.Name)
+		case zone == built.Zone:
+			return fmt.Sprintf(cloud+"pools.%s: the zone has the adopted pool %s; name that again, "+
+				"or remove the zone", zone, pool.Name)
+		case named[zone] == pool.Name:
+			return fmt.Sprintf(cloud+"pools.%s: pool %s is that of zone %s, which cannot be renamed",
+				zone, pool.Name, built.Zone)
+		}
+	}
+	return ""
+}
+
 func versionDropped(pool, version string) string {
 	return fmt.Sprintf("spec.cloudInstances.capi.version: is missing, and pool %s has %s; "+
 		"without it every machine would be replaced, so put it back", pool, version)
 }
 
+// clusterOf is the path of a pool's Cluster.
+func (s Input) clusterOf(pool fleet.PoolSpec) string {
+	return cmp.Or(pool.Namespace, s.Namespace) + "/" + pool.Cluster
+}
+
 // holdOfCluster lets a pool of MCM pass, which has none.
-func (s Input) holdOfCluster(name string, pools inventory) fleet.Finding {
-	path := s.Namespace + "/" + name
-	switch cluster, exists := pools.clusters[name]; {
-	case name == "":
+func (s Input) holdOfCluster(pool fleet.PoolSpec, pools inventory) fleet.Finding {
+	path := s.clusterOf(pool)
+	switch cluster, exists := pools.clusters[path]; {
+	case pool.Cluster == "":
 		return fleet.Finding{}
 	case s.ClusterDoubt != nil:
 		return doubtful(s.ClusterDoubt)

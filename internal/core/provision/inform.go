@@ -121,7 +121,8 @@ func (p Plan) gaps(group nodegroup.Group) (gaps []string) {
 	if len(group.Unread) > 0 {
 		gaps = append(gaps, text.Some(group.Unread)+": node-manager does nothing with this")
 	}
-	gaps = slices.Concat(gaps, engine.Of(group.API()).Gaps(group), p.autoscalerGaps(group), p.templateGaps(group))
+	gaps = slices.Concat(gaps, engine.Of(group.API()).Gaps(group), p.autoscalerGaps(group), p.templateGaps(group),
+		p.adoptionGaps(group))
 	if skipped := group.Requests.Skipped(); len(skipped) > 0 {
 		gaps = append(gaps, "rollouts skip zone "+text.Some(skipped)+" until node-manager rollout retry "+group.Name)
 	}
@@ -143,7 +144,10 @@ func (p Plan) Manifests() (manifests []*unstructured.Unstructured) {
 			moves.Zones, _ = p.zones(p.rolloutOf(group, pools, nil), *moves.Rollout, pools)
 		}
 		for _, zone := range moves.Zones {
-			manifests = append(manifests, p.manifest(Zone{Step: rollout.Step{Spec: zone.Wanted}}))
+			// That of an adopted pool is not whole.
+			if zone.Wanted.Adopted == "" {
+				manifests = append(manifests, p.manifest(Zone{Step: rollout.Step{Spec: zone.Wanted}}))
+			}
 		}
 	}
 	return manifests

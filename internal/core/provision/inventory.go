@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,11 +14,13 @@ import (
 
 // inventory sorts the pools by whose they are, and the machines by their pools.
 type inventory struct {
-	// ours are in any namespace, and theirs in the machine namespace. Both are by group.
+	// ours are in any namespace, and theirs in one that is served. Both are by group.
 	ours, theirs map[string][]fleet.Pool
 	// taken has theirs by name.
 	taken  map[object.Ref]fleet.Pool
 	judged map[object.Ref]fleet.PoolStatus
+	// adopted has an entry for each of ours.
+	adopted map[object.Ref]bool
 	// labelled has what each pool's selector would find, whether or not the pool exists.
 	labelled map[object.Ref]machines
 	// unselected has, for a pool, a MachineSet with machines that it owns and that lacks its label.
@@ -26,6 +29,7 @@ type inventory struct {
 	sets     map[object.Ref][]fleet.MachineSet
 	machines map[object.Ref][]fleet.Machine
 	groups   map[string]nodegroup.Group
+	// clusters are by path.
 	clusters map[string]fleet.Cluster
 	// controlPlanes has the oldest version among each Cluster's control plane machines.
 	controlPlanes map[string]string
@@ -46,7 +50,7 @@ func (s Input) index() inventory {
 		unselected: map[object.Ref]fleet.MachineSet{},
 		clusters:   map[string]fleet.Cluster{}, controlPlanes: map[string]string{},
 		sets: map[object.Ref][]fleet.MachineSet{}, machines: map[object.Ref][]fleet.Machine{},
-		groups: map[string]nodegroup.Group{},
+		groups: map[string]nodegroup.Group{}, adopted: map[object.Ref]bool{},
 	}
 	for _, group := range s.Groups {
 		i.groups[group.Name] = group
@@ -54,7 +58,8 @@ func (s Input) index() inventory {
 	for _, pool := range s.Pools {
 		if pool.Provisioned != nil {
 			i.ours[pool.Provisioned.Group] = append(i.ours[pool.Provisioned.Group], pool)
-		} else if s.Enabled && pool.Namespace == s.Namespace {
+			i.adopted[pool.Ref] = pool.Provisioned.Adoption != nil
+		} else if s.Enabled && s.serves(pool.Ref) {
 			i.theirs[pool.GroupLabel], i.taken[pool.Ref] = append(i.theirs[pool.GroupLabel], pool), pool
 		}
 	}
@@ -62,14 +67,12 @@ func (s Input) index() inventory {
 		return i
 	}
 	for _, pool := range s.Judged {
-		if len(i.ours[pool.NodeGroup]) > 0 {
+		if _, ours := i.adopted[pool.Ref]; ours {
 			i.judged[pool.Ref] = pool
 		}
 	}
 	for _, cluster := range s.Clusters {
-		if cluster.Namespace == s.Namespace {
-			i.clusters[cluster.Name] = cluster
-		}
+		i.clusters[cluster.Path()] = cluster
 	}
 	i.addMachines(s)
 	return i
@@ -86,24 +89,31 @@ func (i inventory) addMachines(s Input) {
 		had := i.labelled[pool]
 		i.labelled[pool] = machines{had.listed + more.listed, had.inSets + more.inSets, max(had.version, more.version)}
 	}
-	for _, machine := range s.Machines {
-		if pool := poolBeside(machine.Ref, machine.PoolLabel); i.judged[pool].Name != "" {
-			i.machines[pool] = append(i.machines[pool], machine)
-		}
-		switch {
-		case machine.Namespace != s.Namespace:
-		case machine.ControlPlane:
-			i.controlPlanes[machine.Cluster] = fleet.OlderVersion(i.controlPlanes[machine.Cluster], machine.Version)
-		case machine.State != fleet.MachineDeleting:
-			add(machine.Ref, machine.PoolLabel, machines{listed: 1, version: machine.Version})
-		}
-	}
+	// An adopted pool has a selector of its own, so only its sets' owners tell what belongs to it.
+	adopters := map[object.Ref]string{}
 	for _, set := range s.Sets {
+		if i.adopted[poolBeside(set.Ref, set.Owner)] {
+			set.PoolLabel, adopters[poolBeside(set.Ref, set.Name)] = set.Owner, set.Owner
+		}
 		add(set.Ref, set.PoolLabel, machines{inSets: set.Replicas})
 		pool := poolBeside(set.Ref, set.PoolLabel)
 		i.sets[pool] = append(i.sets[pool], set)
 		if set.Replicas > 0 && set.Owner != set.PoolLabel {
 			i.unselected[poolBeside(set.Ref, set.Owner)] = set
+		}
+	}
+	for _, machine := range s.Machines {
+		machine.PoolLabel = cmp.Or(adopters[poolBeside(machine.Ref, machine.Owner)], machine.PoolLabel)
+		if pool := poolBeside(machine.Ref, machine.PoolLabel); i.judged[pool].Name != "" {
+			i.machines[pool] = append(i.machines[pool], machine)
+		}
+		switch {
+		case machine.Namespace != s.Namespace && !slices.Contains(s.Namespaces, machine.Namespace):
+		case machine.ControlPlane:
+			cluster := machine.Namespace + "/" + machine.Cluster
+			i.controlPlanes[cluster] = fleet.OlderVersion(i.controlPlanes[cluster], machine.Version)
+		case machine.State != fleet.MachineDeleting:
+			add(machine.Ref, machine.PoolLabel, machines{listed: 1, version: machine.Version})
 		}
 	}
 }
@@ -119,7 +129,7 @@ func (s Input) clash(pool fleet.PoolSpec, wanted []fleet.PoolSpec, pools invento
 	}
 	// The zone of such a pool is not known, so any pool that we add might be its twin.
 	for _, theirs := range pools.theirs[pool.Group] {
-		if slices.ContainsFunc(wanted,
+		if theirs.Namespace != pool.Ref(s.Namespace).Namespace || slices.ContainsFunc(wanted,
 			func(other fleet.PoolSpec) bool { return other.Ref(s.Namespace) == theirs.Ref }) {
 			continue
 		}
@@ -129,7 +139,7 @@ func (s Input) clash(pool fleet.PoolSpec, wanted []fleet.PoolSpec, pools invento
 			}
 		}
 		return foreign("%s has this group's label but was made by someone else, so no pool is added beside it; "+
-			"remove its label node-group", theirs.Ref)
+			"name it in spec.cloudInstances.pools, or remove its label node-group", theirs.Ref)
 	}
 	return fleet.Finding{}
 }

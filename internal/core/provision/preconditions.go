@@ -31,7 +31,8 @@ func (s Input) needs(group nodegroup.Group, moves Moves, pools inventory) (needs
 	}
 	for _, zone := range moves.Zones {
 		needs = slices.Concat(needs, zone.Wanted.Templates(s.Namespace), zone.Step.Spec.Templates(s.Namespace))
-		if plane := pools.clusters[zone.Wanted.Cluster].ControlPlaneRef; plane.Name != "" && zone.Wanted.Version != "" {
+		if plane := pools.clusters[s.clusterOf(zone.Wanted)].ControlPlaneRef; plane.Name != "" &&
+			zone.Wanted.Version != "" {
 			needs = append(needs, plane)
 		}
 	}
@@ -80,8 +81,9 @@ func (s Input) holdOfTemplates(zone Zone) fleet.Finding {
 }
 
 func (s Input) holdOfVersion(zone Zone, pools inventory) fleet.Finding {
-	cluster, wanted := pools.clusters[zone.Wanted.Cluster], zone.Wanted.Version
-	running := cmp.Or(s.Referents[cluster.ControlPlaneRef].Version, pools.controlPlanes[cluster.Name], cluster.Version)
+	cluster, wanted := pools.clusters[s.clusterOf(zone.Wanted)], zone.Wanted.Version
+	running := cmp.Or(s.Referents[cluster.ControlPlaneRef].Version, pools.controlPlanes[cluster.Path()],
+		cluster.Version)
 	skew := fleet.Skew(wanted, running)
 	if upgrades := zone.Live != nil && zone.Live.Version != wanted; upgrades && running == "" {
 		return s.holdOfRights(cluster.ControlPlaneRef)

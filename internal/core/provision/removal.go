@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,9 @@ import (
 func (s Input) mayDelete(group nodegroup.Group, pool fleet.Pool) bool {
 	switch {
 	case !s.Deletes() || s.Definition.Deleting || pool.Provisioned.DeletedWith != group.Identity():
+		return false
+	// It moves to another group.
+	case s.namedBy[pool.Ref] != nil:
 		return false
 	case group.Deleting:
 		return !s.deletedAlone(group)
@@ -94,20 +98,24 @@ func (p Plan) findOrphans(pools inventory) {
 	for name, ours := range pools.ours {
 		group, exists := pools.groups[name]
 		for _, pool := range ours {
-			// What cannot be understood is not known to be gone.
-			unclear := exists && (!group.Readable() || group.Ephemeral() && !group.Valid())
-			wanted := group.Ephemeral() && slices.Contains(group.PoolZones(), pool.Provisioned.Zone)
-			if !unclear && !wanted && (!exists || !p.mayDelete(group, pool)) && pool.Namespace == p.Namespace {
+			if (!exists || !mayWant(group, pool) && !p.mayDelete(group, pool)) && p.serves(pool.Ref) {
 				p.Orphans[pool.Ref] = true
 			}
 		}
 	}
 }
 
+// mayWant reports whether a group may still want a pool of its own. What cannot be understood is not known to be gone.
+func mayWant(group nodegroup.Group, pool fleet.Pool) bool {
+	return !group.Readable() || group.Ephemeral() && (!group.Valid() ||
+		slices.Contains(group.PoolZones(), pool.Provisioned.Zone) ||
+		slices.Contains(slices.Collect(maps.Values(group.Spec.Cloud.Pools)), pool.Name))
+}
+
 // unmarks reports whether a pool must lose its mark, so that no later change of the policy or the group deletes it.
 func (p Plan) unmarks(pool fleet.Pool) bool {
 	if !p.Active() || p.PoolDoubt != nil || pool.Provisioned == nil || pool.Provisioned.DeletedWith == "" ||
-		pool.Namespace != p.Namespace {
+		!p.serves(pool.Ref) {
 		return false
 	}
 	moves := p.Moves[pool.Provisioned.Group]

@@ -19,7 +19,7 @@ import (
 func (s Input) rolloutOf(group nodegroup.Group, pools inventory, awaited []string) rollout.Input {
 	in := rollout.Input{Group: group, Awaited: awaited, Watched: s.Watched}
 	in.Gone = func(pool rollout.Pool, template fleet.PoolTemplate) bool {
-		return slices.ContainsFunc(s.refsOf(template), func(ref object.Ref) bool {
+		return slices.ContainsFunc(refsOf(pool.Live, template), func(ref object.Ref) bool {
 			// Without our finalizer it goes at any moment, and the operator has no right to copy it.
 			return s.Referents[ref].Gone() || needsCopy(s.Referents[ref], pool) && !s.Referents[ref].Kept()
 		})
@@ -67,7 +67,8 @@ func (s Input) held(hold fleet.Finding, in rollout.Input) Moves {
 			!zone.changesTemplate() {
 			zone.Due = nil
 		}
-		if zone.Live.Namespace == s.Namespace && zone.Live.Readable() && (step.Changed || zone.Due != nil) {
+		if adoption := zone.Live.Provisioned.Adoption; s.serves(zone.Live.Ref) && zone.Live.Readable() &&
+			(step.Changed || zone.Due != nil) && (adoption == nil || !adoption.Pending) {
 			moves.Supervised = append(moves.Supervised, zone)
 		}
 	}
@@ -91,6 +92,9 @@ func (p Plan) Wake() (wake time.Time) {
 	for _, moves := range p.Moves {
 		if moves.Rollout != nil && !moves.Rollout.Wake.IsZero() {
 			wake = object.Earliest(wake, moves.Rollout.Wake)
+		}
+		for _, zone := range moves.Zones {
+			wake = object.Earliest(wake, p.adoptionWake(zone))
 		}
 	}
 	return wake

@@ -15,17 +15,17 @@ import (
 )
 
 // refsOf returns a template's class, and its bootstrap template if it has one.
-func (s Input) refsOf(template fleet.PoolTemplate) []object.Ref {
-	return template.Refs(object.Ref{Group: nodegroup.APIOf(template.Class), Namespace: s.Namespace})
+func refsOf(pool fleet.Pool, template fleet.PoolTemplate) []object.Ref {
+	return template.Refs(object.Ref{Group: nodegroup.APIOf(template.Class), Namespace: pool.Namespace})
 }
 
 // templatesOf lists those that a pool uses, or may go back to.
-func (s Input) templatesOf(pool fleet.Pool) []object.Ref {
-	refs := s.refsOf(pool.Provisioned.PoolTemplate())
+func templatesOf(pool fleet.Pool) []object.Ref {
+	refs := refsOf(pool, pool.Provisioned.PoolTemplate())
 	if record := pool.Provisioned.Rollout; record != nil {
 		for _, template := range []*fleet.PoolTemplate{&record.Current, record.LastGood, record.Previous} {
 			if template != nil {
-				refs = append(refs, s.refsOf(*template)...)
+				refs = append(refs, refsOf(pool, *template)...)
 			}
 		}
 	}
@@ -36,10 +36,10 @@ func (s Input) templatesOf(pool fleet.Pool) []object.Ref {
 func (p Plan) templatesInUse() map[object.Ref]bool {
 	inUse := map[object.Ref]bool{}
 	for _, pool := range p.Pools {
-		if !p.Active() || pool.Provisioned == nil || pool.Namespace != p.Namespace || p.Orphans[pool.Ref] {
+		if !p.Active() || pool.Provisioned == nil || p.Orphans[pool.Ref] {
 			continue
 		}
-		for _, ref := range p.templatesOf(pool) {
+		for _, ref := range templatesOf(pool) {
 			inUse[ref] = true
 		}
 	}

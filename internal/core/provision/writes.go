@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
@@ -53,7 +54,9 @@ func (p Plan) Writes() (writes []change.Write) {
 		}
 	}
 	for _, pool := range p.Pools {
-		if p.unmarks(pool) {
+		if p.releases(pool) {
+			pools = append(pools, p.amending(pool, deployment.Release, p.stillOurs(pool, false))...)
+		} else if p.unmarks(pool) {
 			pools = append(pools, p.unmark(pool))
 		}
 	}
@@ -100,6 +103,9 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 	live := zone.Live
 	if live == nil {
 		return []change.Write{p.create(group, zone)}
+	}
+	if writes := p.adopt(group, zone); writes != nil {
+		return writes
 	}
 	shrinks := zone.Replicas != nil && *zone.Replicas < ptr.Deref(live.SpecReplicas, 0)
 	scales := zone.Replicas != nil && (!shrinks || !zone.rolling())

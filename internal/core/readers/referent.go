@@ -3,7 +3,9 @@ package readers
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -22,6 +24,9 @@ func Referent(ref object.Ref, obj *unstructured.Unstructured) fleet.Referent {
 	referent.Presence, referent.Owned = fleet.Present, len(obj.GetOwnerReferences()) > 0
 	if obj.GetGeneration() > 1 && fleet.IsTemplateKind(ref.GroupKind()) {
 		referent.Edited = object.ContentWritten(obj)
+	}
+	if ref.Kind == fleet.MachineDeployment {
+		referent.Candidate = ptr.To(engine.Candidate(obj))
 	}
 	if capi.IsControlPlane(ref) {
 		referent.Version = capi.ReadControlPlane(obj).Version()

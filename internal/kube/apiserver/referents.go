@@ -23,8 +23,8 @@ import (
 // listedFrom is how many templates of one kind make one list cheaper than a request for each.
 const listedFrom = 10
 
-// Referents reads the objects that a decision needs. Only a control plane is read whole, for its
-// version. Of the rest it reads the metadata, since a bootstrap template may hold secrets.
+// Referents reads the objects that a decision needs. Only control planes and pools are read whole.
+// Of the rest it reads the metadata, since a bootstrap template may hold secrets.
 func (c *Client) Referents(ctx context.Context, refs []object.Ref) []fleet.Referent {
 	collectionOf := func(ref object.Ref) object.Ref { ref.Name = ""; return ref }
 	counts, lists := map[object.Ref]int{}, map[object.Ref]func() (map[object.Ref]fleet.Referent, error){}
@@ -56,7 +56,7 @@ func (c *Client) Referents(ctx context.Context, refs []object.Ref) []fleet.Refer
 
 func (c *Client) referent(ctx context.Context, ref object.Ref) fleet.Referent {
 	get := c.Metadata
-	if capi.IsControlPlane(ref) {
+	if capi.IsControlPlane(ref) || ref.Kind == fleet.MachineDeployment {
 		get = c.Get
 	}
 	obj, err := get(ctx, ref.In(""))

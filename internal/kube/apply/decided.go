@@ -98,6 +98,9 @@ func (a *Applier) send(ctx context.Context, w change.Write, live *unstructured.U
 		}
 	}
 	obj := w.Object.DeepCopy()
+	if amendment := w.Decided.Amendment; amendment != nil {
+		obj = amendment(live)
+	}
 	if source := w.Decided.ContentOf; source.Name != "" {
 		original, err := a.client.Get(ctx, source)
 		if original == nil {

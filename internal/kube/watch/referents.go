@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -27,21 +26,24 @@ type referents struct {
 	asked []object.Ref
 	// due says when each object that has an answer is read again.
 	due map[object.Ref]time.Time
-	// kept has those with the finalizer. searched is the namespace in which all such have been looked for.
-	kept                map[object.Ref]bool
-	namespace, searched string
+	// kept has those with the finalizer. They are looked for once in each of the namespaces.
+	kept                 map[object.Ref]bool
+	namespaces, searched []string
 }
 
 // Ask makes these sorted objects the ones that are read by name, beside the templates that have our finalizer in
-// that namespace, which may be empty. It does not wait for the answers.
-func (w *Watcher) Ask(namespace string, refs []object.Ref) {
+// those namespaces, or else in the last that were given. It does not wait for the answers.
+func (w *Watcher) Ask(namespaces []string, refs []object.Ref) {
 	r := w.referents
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if namespace = cmp.Or(namespace, r.namespace); slices.Equal(refs, r.asked) && namespace == r.namespace {
+	if namespaces == nil {
+		namespaces = r.namespaces
+	}
+	if slices.Equal(refs, r.asked) && slices.Equal(namespaces, r.namespaces) {
 		return
 	}
-	r.asked, r.namespace = refs, namespace
+	r.asked, r.namespaces = refs, namespaces
 	for ref := range r.due {
 		r.dropUnasked(ref)
 	}
@@ -61,23 +63,26 @@ func (r *referents) dropUnasked(ref object.Ref) (dropped bool) {
 // poll is not done while an object is missing or cannot be read, so that the loop soon tries again.
 func (r *referents) poll(ctx context.Context) (done bool) {
 	r.mu.Lock()
-	due, namespace := slices.AppendSeq(slices.Clone(r.asked), maps.Keys(r.kept)), r.namespace
+	due, namespaces := slices.AppendSeq(slices.Clone(r.asked), maps.Keys(r.kept)), r.namespaces
 	slices.SortFunc(due, object.Compare)
 	due = slices.DeleteFunc(slices.Compact(due), func(ref object.Ref) bool { return time.Now().Before(r.due[ref]) })
 	r.mu.Unlock()
 
 	var answers []fleet.Referent
-	if namespace != r.searched {
-		var err error
-		if answers, err = r.client.KeptTemplates(ctx, namespace); err == nil {
-			r.searched = namespace
+	done = true
+	for _, namespace := range namespaces {
+		if slices.Contains(r.searched, namespace) {
+			continue
+		}
+		kept, err := r.client.KeptTemplates(ctx, namespace)
+		if answers, done = append(answers, kept...), done && err == nil; err == nil {
+			r.searched = append(r.searched, namespace)
 		}
 	}
 	answers = append(answers, r.client.Referents(ctx, due)...)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	done = namespace == r.searched
 	for _, answer := range answers {
 		if answer.Readable() {
 			r.kept[answer.Ref] = answer.Kept()

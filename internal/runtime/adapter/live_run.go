@@ -54,7 +54,7 @@ func (r liveRun) recheck(may bool, err error) (bool, error) {
 	return may, err
 }
 
-func (r liveRun) Ask(namespace string, refs []object.Ref) { r.live.watcher.Ask(namespace, refs) }
+func (r liveRun) Ask(namespaces []string, refs []object.Ref) { r.live.watcher.Ask(namespaces, refs) }
 
 func (r liveRun) Watched() time.Time {
 	r.live.mu.Lock()

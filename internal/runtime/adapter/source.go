@@ -28,8 +28,8 @@ type Cluster interface {
 	// MayWatch is MayManage for the right to watch a resource.
 	MayWatch(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error)
 	// Ask has these objects read by name in the background, and no others but the templates that have our
-	// finalizer. A namespace has it look for those there. Their facts are of the kind Referent.
-	Ask(namespace string, refs []object.Ref)
+	// finalizer. It looks for those in the namespaces. Their facts are of the kind Referent.
+	Ask(namespaces []string, refs []object.Ref)
 	// Watched is the time since which every change to a pool or a machine has been seen, and the engines
 	// have run.
 	Watched() time.Time

@@ -88,7 +88,7 @@ func (*source) MayWatch(context.Context, schema.GroupResource, string) (bool, er
 	return true, nil
 }
 
-func (*source) Ask(string, []object.Ref) {}
+func (*source) Ask([]string, []object.Ref) {}
 
 func (*source) Watched() time.Time { return time.Time{} }
 

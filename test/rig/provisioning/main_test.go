@@ -79,11 +79,11 @@ func newStory(t *testing.T) story {
 }
 
 // operate installs and starts the operator anew, on its ServiceAccount's rights.
-func (s story) operate(policy string) {
+func (s story) operate(policy string, settings ...string) {
 	s.t.Helper()
 	stop()
 	var err error
-	stop, err = product.Operate(context.Background(), "--set", "provisioning.enabled=true,provisioning.deletionPolicy="+policy)
+	stop, err = product.Operate(context.Background(), "--set", strings.Join(append(settings, "provisioning.enabled=true,provisioning.deletionPolicy="+policy), ","))
 	s.Expect(err).NotTo(HaveOccurred())
 }
 

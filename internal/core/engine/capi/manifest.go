@@ -79,7 +79,7 @@ func selector(pool fleet.PoolSpec) map[string]string {
 // Manifest spells the pool in one API version.
 func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured {
 	spec := deploymentSpec{Spec: deployment.NewSpec[machineSpec](pool, selector(pool)), Cluster: pool.Cluster}
-	spec.Template.Metadata.Labels = labels.Merge(pool.Node.Labels, selector(pool))
+	spec.Template.Metadata.Labels = labels.Merge(pool.Node.Labels, spec.Selector.Labels)
 	spec.Template.Metadata.Annotations = pool.Node.Annotations
 	machine := &spec.Template.Spec
 	machine.Cluster, machine.Version, machine.FailureDomain = pool.Cluster, pool.Version, pool.FailureDomain
@@ -109,7 +109,7 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	spec := deployment.Decode[deploymentSpec](obj)
 	ours := deployment.Read(obj, pool, boundsPrefix, cmp.Or(spec.Strategy, spec.Rollout.Strategy))
 	machine, metadata := spec.Template.Spec, spec.Template.Metadata
-	ours.Selects, ours.Restart = spec.Selects(selector(ours.PoolSpec)), RestartOf(obj)
+	ours.Selects, ours.Restart = ours.Adopted != "" || spec.Selects(selector(ours.PoolSpec)), RestartOf(obj)
 	ours.Drain = cmp.Or(deployment.Seconds(machine.NodeDrainTimeout), machine.Deletion.Drain)
 	ours.OtherTimeouts = machine.Deletion.VolumeDetach != nil || machine.Deletion.NodeDeletion != nil
 	_, ours.SkipsEviction = metadata.Annotations[skipDrainAnnotation]

@@ -68,7 +68,7 @@ func readPool[Status interface{ parts() poolStatus }](obj *unstructured.Unstruct
 		pool.Booting = set.Status == "False" && set.Reason == "ScalingUp"
 		pool.RolloutPaused = read.Spec.Paused
 		if pool.Marks = fleet.ReadMarks(obj); pool.Marks.Complete(pool.Name) {
-			pool.Provisioned = readProvisioned(obj, pool)
+			pool.Provisioned, pool.GroupLabel = readProvisioned(obj, pool), pool.Marks.Group
 			// The new count lags a change of the template by a moment. The legacy one does not.
 			pool.Provisioned.Outdated = report.HasLegacyConditions &&
 				ptr.Deref(report.Legacy.UpToDate, 0) < ptr.Deref(report.Current, 0)

@@ -29,6 +29,14 @@ func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 	if own.Bootstrap.Name != "" {
 		pool.Bootstrap.APIGroup = cmp.Or(own.Bootstrap.APIGroup, "bootstrap."+kinds.CAPI)
 	}
+	if domain, differs := own.FailureDomains[zone]; differs {
+		pool.FailureDomain = domain
+	}
+	if name := own.ZoneBootstraps[zone]; name != "" && own.Bootstrap.Name != "" {
+		pool.Bootstrap.Name = name
+	} else if name != "" {
+		pool.Bootstrap.DataSecretName = name
+	}
 	pool.Version, pool.Capacity = withV(own.Version), capacity(pool, own.Capacity)
 	return pool
 }
@@ -52,11 +60,15 @@ func withV(version string) string {
 
 // capacity tells the autoscaler what a Node of the pool looks like. It has only the labels that Nodes really get.
 func capacity(pool fleet.PoolSpec, given map[string]string) map[string]string {
+	// The Nodes of an adopted pool may get labels and taints from elsewhere, of which its own annotations tell.
+	if pool.Adopted != "" {
+		return given
+	}
 	known := maps.Clone(pool.Node.Labels)
 	// Azure's failure domain is a number, to which its Nodes' label adds the region.
-	if pool.Zone != "" && len(validation.IsValidLabelValue(pool.Zone)) == 0 &&
+	if pool.FailureDomain != "" && len(validation.IsValidLabelValue(pool.FailureDomain)) == 0 &&
 		!strings.HasPrefix(pool.Class.Kind, "Azure") {
-		known[zoneLabel] = pool.Zone
+		known[zoneLabel] = pool.FailureDomain
 	}
 	var labels, taints []string
 	for _, key := range slices.Sorted(maps.Keys(known)) {

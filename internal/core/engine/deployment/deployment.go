@@ -22,10 +22,10 @@ type Spec[Machine any] struct {
 	Selector struct {
 		Labels      map[string]string                 `json:"matchLabels"`
 		Expressions []metav1.LabelSelectorRequirement `json:"matchExpressions,omitempty"`
-	} `json:"selector"`
+	} `json:"selector,omitzero"`
 	Strategy Strategy `json:"strategy,omitzero"`
 	Template struct {
-		Metadata Metadata `json:"metadata"`
+		Metadata Metadata `json:"metadata,omitzero"`
 		Spec     Machine  `json:"spec"`
 	} `json:"template"`
 }
@@ -45,12 +45,13 @@ type Strategy struct {
 	} `json:"rollingUpdate"`
 }
 
-// NewSpec has the pool's strategy, and selects its machines by those labels.
+// NewSpec has the pool's strategy, and selects its machines by those labels. An adopted pool keeps its own.
 func NewSpec[Machine any](pool fleet.PoolSpec, selector map[string]string) (spec Spec[Machine]) {
-	spec.Selector.Labels, spec.Template.Metadata.Labels = selector, selector
+	if pool.Adopted == "" {
+		spec.Selector.Labels, spec.Template.Metadata.Labels = selector, selector
+	}
 	spec.Strategy.Type = fleet.RollingUpdate
-	spec.Strategy.Pace.Surge = intstr.FromInt32(int32(pool.Surge))
-	spec.Strategy.Pace.Unavailable = intstr.FromInt32(int32(pool.Unavailable))
+	spec.Strategy.Pace.Surge, spec.Strategy.Pace.Unavailable = pool.Surge, pool.Unavailable
 	return spec
 }
 
@@ -60,16 +61,28 @@ func (s Spec[Machine]) Selects(selector map[string]string) bool {
 		labels.SelectorFromValidatedSet(selector).Matches(labels.Set(s.Template.Metadata.Labels))
 }
 
+// OwnBounds is the prefix of the annotations for bounds that no autoscaler is to read.
+const OwnBounds = module.Name + "/"
+
 // Manifest gives the spec its name, its marks, and its bounds in annotations with that prefix.
 func Manifest(pool fleet.PoolSpec, namespace, version, boundsPrefix string, spec any) *unstructured.Unstructured {
 	obj := pool.Ref(namespace).In(version).Object()
 	obj.Object["spec"] = object.Encode(spec)
-	obj.SetLabels(map[string]string{fleet.GroupLabel: pool.Group, fleet.ManagerLabel: module.Name})
-	obj.SetAnnotations(map[string]string{
+	if pool.Unscaled {
+		boundsPrefix = OwnBounds
+	}
+	marks, annotations := map[string]string{fleet.GroupLabel: pool.Group}, map[string]string{
 		fleet.ZoneAnnotation: pool.Zone, fleet.DigestAnnotation: pool.Digest(),
 		boundsPrefix + "min-size": strconv.FormatInt(pool.Min, 10),
 		boundsPrefix + "max-size": strconv.FormatInt(pool.Max, 10),
-	})
+	}
+	if pool.Adopted != "" {
+		annotations[fleet.AdoptedAnnotation] = pool.AdoptedMark()
+	} else {
+		marks[fleet.ManagerLabel] = module.Name
+	}
+	obj.SetLabels(marks)
+	obj.SetAnnotations(annotations)
 	return obj
 }
 
@@ -83,17 +96,24 @@ func Decode[T any](obj *unstructured.Unstructured) (spec T) {
 // Read is the reverse of Manifest, for a pool whose marks are complete.
 func Read(obj *unstructured.Unstructured, pool fleet.Pool, boundsPrefix string, strategy Strategy) *fleet.Provisioned {
 	annotations := obj.GetAnnotations()
-	return &fleet.Provisioned{
+	if annotations[OwnBounds+"min-size"] != "" {
+		boundsPrefix = OwnBounds
+	}
+	ours := &fleet.Provisioned{
 		UID:     string(obj.GetUID()),
 		Applied: annotations[fleet.DigestAnnotation], DeletedWith: annotations[fleet.DeletedWithAnnotation],
 		Rollout: fleet.ReadRolloutRecord(annotations[fleet.RolloutAnnotation]),
 		PoolSpec: fleet.PoolSpec{
 			API: pool.Group, Group: pool.Marks.Group, Zone: pool.Marks.Zone, Cluster: pool.Cluster,
-			Template: pool.Template,
-			Min:      count(annotations[boundsPrefix+"min-size"]), Max: count(annotations[boundsPrefix+"max-size"]),
-			Surge: count(strategy.Pace.Surge.String()), Unavailable: count(strategy.Pace.Unavailable.String()),
+			Namespace: pool.Namespace, Template: pool.Template,
+			Min: count(annotations[boundsPrefix+"min-size"]), Max: count(annotations[boundsPrefix+"max-size"]),
+			Surge: strategy.Pace.Surge, Unavailable: strategy.Pace.Unavailable,
 		},
 	}
+	if pool.Marks.Adopted {
+		ours.Adopted, ours.Adoption = pool.Name, readAdoption(obj)
+	}
+	return ours
 }
 
 // count is -1 for a text that is no count, so that it differs from any that is wanted.

@@ -102,7 +102,7 @@ func ReadPool(obj *unstructured.Unstructured) fleet.Pool {
 	pool.Class = object.ReadLocalRef(obj, "spec", "template", "spec", "class")
 	pool.Strategy = object.Text(obj, "spec", "strategy", "type")
 	if pool.Marks = fleet.ReadMarks(obj); pool.Marks.Complete(pool.Name) {
-		pool.Provisioned = readProvisioned(obj, pool)
+		pool.Provisioned, pool.GroupLabel = readProvisioned(obj, pool), pool.Marks.Group
 	}
 	return pool
 }

@@ -20,7 +20,7 @@ import (
 
 const (
 	// boundsPrefix is ours, since MCM has no annotations for a pool's bounds.
-	boundsPrefix = module.Name + "/"
+	boundsPrefix = deployment.OwnBounds
 	// shortestDrain is the pause between MCM's tries at an eviction, in seconds. With less time than
 	// that it makes no try, and deletes the pod.
 	shortestDrain = 20
@@ -31,6 +31,10 @@ const (
 // Pool returns the one that a valid group asks for in a zone.
 func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 	pool := group.Pool(zone)
+	// MCM does nothing with this but compare it, so only a pool that has it already gets it.
+	if pool.Adopted != "" {
+		pool.Class.APIGroup = group.Class.APIGroup
+	}
 	if pool.Drain != nil {
 		pool.Drain = ptr.To(max(*pool.Drain, shortestDrain))
 	}
@@ -103,7 +107,7 @@ func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unst
 func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Provisioned {
 	spec := deployment.Decode[deployment.Spec[machineSpec]](obj)
 	ours, node := deployment.Read(obj, pool, boundsPrefix, spec.Strategy), spec.Template.Spec.Node
-	ours.Selects = spec.Selects(selector(ours.PoolSpec))
+	ours.Selects = ours.Adopted != "" || spec.Selects(selector(ours.PoolSpec))
 	ours.Restart = spec.Template.Metadata.Annotations[restartAnnotation]
 	ours.Drain = deployment.Seconds(spec.Template.Spec.DrainTimeout)
 	ours.Node = fleet.NodeTemplate{
@@ -111,7 +115,8 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	}
 	ours.SkipsEviction = ptr.Deref(spec.Template.Spec.EvictionRetries, 1) <= 0
 	ours.ForcesDeletion, _ = strconv.ParseBool(spec.Template.Metadata.Labels["force-deletion"])
-	if spec.Template.Metadata.Labels["name"] == "" && spec.Selector.Labels["name"] == "" {
+	ours.RepairsAtOnce = spec.Template.Metadata.Labels["name"] != pool.Name
+	if !ours.Selects && spec.Template.Metadata.Labels["name"] == "" && spec.Selector.Labels["name"] == "" {
 		ours.SelectsInstead = slices.Sorted(maps.Keys(spec.Selector.Labels))
 	}
 	return ours
@@ -138,4 +143,12 @@ func Removals(live fleet.Provisioned, wanted fleet.PoolSpec, _ string) deploymen
 		}
 	}
 	return patch
+}
+
+// PrepareAdoption says what no group can describe of a pool. MCM has no defaults.
+func PrepareAdoption(pool *unstructured.Unstructured) (refusal string) {
+	if _, asked := RollbackTo(pool, nil); asked {
+		return "spec.rollbackTo: MCM is about to give it another template"
+	}
+	return ""
 }
