@@ -17,7 +17,10 @@ import (
 )
 
 // Separate sets of writes, so that many pools to make delay neither a rollout nor a group's status.
-const poolWrites, rolloutWrites, templateWrites, statusWrites = "pools", "rollouts", "templates", "statuses"
+const (
+	poolWrites, rolloutWrites, statusWrites = "pools", "rollouts", "statuses"
+	templateWrites, checkWrites             = "templates", "health-checks"
+)
 
 // In a queue of its own, so that pools follow their groups while Helm is slow or failing.
 var _ = adapter.Register(&go_hook.HookConfig{
@@ -27,8 +30,8 @@ var _ = adapter.Register(&go_hook.HookConfig{
 }, provisionPools,
 	adapter.Whole(kinds.NodeGroup, kinds.CAPIMachineSet, kinds.Referent),
 	adapter.Filtered(filterGroupPool, facts.Pools...),
-	adapter.Filtered(derive.ForConfigMap, facts.Fleet...),
-	adapter.Filtered(derive.ForConfigMap, facts.Evidence...),
+	adapter.Filtered(derive.ForGroups, facts.Fleet...),
+	adapter.Filtered(derive.ForGroups, facts.Evidence...),
 )
 
 // filterGroupPool keeps the whole of a group's pool, since the group's status repeats its message. Of any
@@ -54,7 +57,7 @@ func provisionPools(_ context.Context, input *adapter.Input) error {
 	}
 	outcome := derive.From(input.Facts, input.Settings, time.Now())
 	plan, failing := outcome.Provisioning, map[object.VersionedRef]error{}
-	for _, set := range []string{poolWrites, rolloutWrites, templateWrites} {
+	for _, set := range []string{poolWrites, rolloutWrites, templateWrites, checkWrites} {
 		maps.Copy(failing, input.Cluster.Failing(set))
 	}
 	input.Cluster.Ask(namespaces, plan.Needs())
@@ -65,6 +68,7 @@ func provisionPools(_ context.Context, input *adapter.Input) error {
 	input.Cluster.Declare(rolloutWrites, byUrgency[true]...)
 	input.Cluster.Declare(poolWrites, byUrgency[false]...)
 	input.Cluster.Declare(templateWrites, plan.TemplateWrites()...)
+	input.Cluster.Declare(checkWrites, plan.CheckWrites()...)
 	input.Cluster.Declare(statusWrites, plan.Reports(outcome.Doubted(), failing)...)
 	input.Cluster.WakeAt(plan.Wake())
 	return nil

@@ -21,6 +21,7 @@ func withdrawProvisioning(_ context.Context, input *adapter.Input) error {
 	input.Cluster.Ask(nil, nil)
 	off := derive.From(input.Facts, input.Settings, time.Now()).Provisioning.Off()
 	input.Cluster.Withdraw(rolloutWrites)
+	input.Cluster.Withdraw(checkWrites)
 	input.Cluster.Withdraw(poolWrites, off.Writes()...)
 	input.Cluster.Withdraw(templateWrites, off.TemplateWrites()...)
 	input.Cluster.Withdraw(statusWrites, off.Reports(fleet.Fleet{}, nil)...)

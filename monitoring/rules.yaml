@@ -38,6 +38,7 @@ groups:
     expr: |
       max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health=~"Failed|Degraded"})
       and max by (pool_namespace, pool, engine, kind) (max_over_time(node_manager_pool_health{health="Degraded", reason!~"Frozen|MachinesFailing"}[15m]))
+      unless max by (pool_namespace, pool, engine, kind) (node_manager_pool_repairs{state="none"})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -157,6 +158,18 @@ groups:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has been paused for a day.'
       description: >-
         It gets no rollout, and may get no repair. Run `node-manager status {{ $labels.kind }}.{{ if eq
+        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
+        {{ $labels.pool_namespace }}`.
+  - alert: NodeManagerPoolMachineNotRepaired
+    expr: |
+      max by (pool_namespace, pool, engine, kind) (node_manager_pool_repairs{state="none"})
+      and max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{reason="MachinesNotReady"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has a dead machine that nothing will replace.'
+      description: >-
+        It stays until someone replaces it. Run `node-manager status {{ $labels.kind }}.{{ if eq
         $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
         {{ $labels.pool_namespace }}`.
   - alert: NodeManagerPoolOrphaned

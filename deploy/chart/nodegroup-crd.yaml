@@ -68,6 +68,14 @@ spec:
                   deadline: {description: How long a zone may go without progress before it fails. The default is 20m., type: string}
                   onFailure: {description: 'Revert, the default, gives a zone that fails its last good template back. Halt leaves it as it is.', type: string}
                   after: {description: The groups whose own rollouts must be Done before a zone of this one starts., type: array, items: {type: string}}
+              repair:
+                description: When the engine replaces a dead machine. A pool that was not made with repair gets it only once the group has this field. A change replaces no working machine.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  enabled: {description: 'With false, a dead machine stays. The default is true.', type: boolean}
+                  after: {description: For how long a Node must not be Ready. The default is 10m., type: string}
+                  joinTimeout: {description: How long a new machine's Node may take to join. The default is 20m., type: string}
               disruptions:
                 description: When a zone may start. Nothing here holds a revert.
                 type: object

@@ -100,7 +100,7 @@ func TestAGateFailsOnFilesThatWereNotReadInFull(t *testing.T) {
 }
 
 func TestPlanRefusesFlagsThatItCouldOnlyIgnore(t *testing.T) {
-	for args, says := range map[string]string{"--prune": "--prune needs --against", "--context a --context b": "run it once for each"} {
+	for args, says := range map[string]string{"--context a --context b": "run it once for each"} {
 		result := run(fixture.MCMPool("p", 2, 2), strings.Fields("plan -f - "+args)...)
 		NewWithT(t).Expect(result.code).To(Equal(2))
 		NewWithT(t).Expect(result.stderr).To(ContainSubstring(says))

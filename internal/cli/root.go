@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/cli/adopt"
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/cli/lint"
+	"github.com/nodemanager/node-manager/internal/cli/machines"
 	"github.com/nodemanager/node-manager/internal/cli/plan"
 	"github.com/nodemanager/node-manager/internal/cli/rollout"
 	"github.com/nodemanager/node-manager/internal/cli/status"
@@ -42,6 +43,7 @@ It reads NodeGroups, and the objects of Cluster API and of Gardener's machine-co
 	}
 	root.AddCommand(p.newValues(), p.newRender(), status.NewCommand(), lint.NewCommand(), plan.NewCommand(),
 		adopt.NewCommand(), rollout.NewCommand(rollout.NewVerbs()...),
+		machines.NewReplace(), machines.NewScale(),
 		p.newStart(), p.newInstall(), newUninstall(), p.newExport(), command.NewVersion())
 	return root
 }

@@ -19,8 +19,8 @@ func statusOf(objects string, args ...string) outcome {
 func TestStatusTable(t *testing.T) {
 	result := statusOf(fixture.CloudGroup("workers", 1, 3) + fixture.InGroup(fixture.MCMPool("workers-a", 3, 2), "workers") + fixture.CAPIPool("other", 1, 1))
 	NewWithT(t).Expect(result).To(Equal(outcome{stdout: `NAME                              KIND                       READY   UP-TO-DATE   BOUNDS   HEALTH     REASON             FOR   VERSION
-workers                           CloudEphemeral NodeGroup   2/3     3            1..3     Degraded   MachinesNotReady   -     -
-└─workers-a                       MCM MachineDeployment      2/3     3            1..3     Degraded   MachinesNotReady   -     -
+workers                           CloudEphemeral NodeGroup   2/3     2            1..3     Degraded   MachinesNotReady   -     -
+└─workers-a                       MCM MachineDeployment      2/3     2            1..3     Degraded   MachinesNotReady   -     -
     Fewer machines are ready than desired, and nothing shows that more are on their way.
 d8-cloud-instance-manager/other   CAPI MachineDeployment     1/1     1            -        Healthy    Ready              -     -
 
@@ -62,7 +62,7 @@ func TestStatusOfAName(t *testing.T) {
 	ambiguous := statusOf(twins, "twin")
 	g.Expect(ambiguous.code).To(Equal(2))
 	g.Expect(ambiguous.stderr).To(And(ContainSubstring("machinedeployment.cluster.x-k8s.io/twin -n "), ContainSubstring("machinedeployment.machine.sapcloud.io/twin -n ")))
-	g.Expect(statusOf(twins, "nobody")).To(Equal(outcome{code: 2, stderr: "error: no group, pool or class is named \"nobody\"\n"}))
+	g.Expect(statusOf(twins, "nobody")).To(Equal(outcome{code: 2, stderr: "error: no group, pool, class, Machine or Node is named \"nobody\"\n"}))
 
 	picked := statusOf(twins, "machinedeployment.machine.sapcloud.io/twin", "-o", "json")
 	g.Expect(gjson.Get(picked.stdout, "pool.[engine,health]").Raw).To(Equal(`["MCM","Degraded"]`))
@@ -111,4 +111,21 @@ func saying(words string) types.GomegaMatcher {
 		return BeEmpty()
 	}
 	return ContainSubstring(words)
+}
+
+func TestStatusTakesTheNameOfAMachineANodeOrADeletedGroup(t *testing.T) {
+	fleet := fixture.Cluster() + fixture.InGroup(fixture.CAPIPool("p", 2, 1), "gone") + fixture.JoinedMachine("m", "p", "NodeReady=Unknown//Kubelet stopped")
+	for name, says := range map[string]string{
+		"m": `^Machine: +m \(node node-of-m\): Unhealthy.*Kubelet stopped\n\nName: +p\n(?s).*NodeGroup: +gone`, "node-of-m": `^Machine: +m `, "node/node-of-m": `^Machine: +m `,
+		"gone": `(?m)^d8-cloud-instance-manager/p .*Degraded`,
+	} {
+		NewWithT(t).Expect(statusOf(fleet, name).stdout).To(MatchRegexp(says), name)
+	}
+	twin := strings.ReplaceAll(fleet, fixture.Namespace, "other")
+	NewWithT(t).Expect(statusOf(fleet+twin, "m").stderr).To(ContainSubstring("machine.cluster.x-k8s.io/m -n other"))
+}
+
+func TestStatusShowsAVersionThatIsOnItsWay(t *testing.T) {
+	pool := fixture.With(fixture.CAPIPool("p", 1, 1), "spec: {template: {spec: {version: v1.34.1}}}")
+	NewWithT(t).Expect(statusOf(pool + fixture.With(fixture.JoinedMachine("m", "p"), "spec: {version: v1.33.4}")).stdout).To(ContainSubstring("v1.33.4 → v1.34.1"))
 }

@@ -4,7 +4,7 @@
 {{- $home := toJson .Release.Namespace }}
 - {apiGroups: [deckhouse.io], resources: [nodegroups], verbs: [list, watch]}
 - {apiGroups: [machine.sapcloud.io], resources: [machinedeployments, machinesets, machines], verbs: [list, watch]}
-- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments, machinepools, machinesets, machines, clusters, clusterclasses], verbs: [list, watch]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments, machinepools, machinesets, machines, machinehealthchecks, clusters, clusterclasses], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: {{ list "machine-controller-manager" $settings.capiController.name | uniq | toJson }}, verbs: [list, watch]}
@@ -16,7 +16,7 @@
   {{- range list "machinedeployments" "machinesets" "machines" }}
   - {{ . }}.machine.sapcloud.io
   {{- end }}
-  {{- range list "machinedeployments" "machinepools" "machinesets" "machines" "clusters" "clusterclasses" }}
+  {{- range list "machinedeployments" "machinepools" "machinesets" "machines" "machinehealthchecks" "clusters" "clusterclasses" }}
   - {{ . }}.cluster.x-k8s.io
   {{- end }}
   - podmonitors.monitoring.coreos.com
@@ -108,6 +108,7 @@ rights to a finalizer and a status last while a group has one of ours, so that t
 - {namespace: {{ toJson $namespace }}, apiGroups: [{{ toJson $group }}], resources: {{ toJson $resources }}, verbs: [get]}
 {{- end }}
 - {namespace: {{ toJson $namespace }}, apiGroups: {{ toJson $engines }}, resources: [machinedeployments], verbs: [get, create, patch{{ if $deletes }}, delete{{ end }}]}
+- {namespace: {{ toJson $namespace }}, apiGroups: [cluster.x-k8s.io], resources: [machinehealthchecks], verbs: [get, create, patch, delete]}
 {{- end }}
 {{- end }}
 {{- end }}

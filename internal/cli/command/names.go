@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
@@ -45,4 +48,21 @@ func Resolve(argument, what string, refs []object.Ref) (object.Ref, error) {
 	default:
 		return found, fmt.Errorf("no %s is named %q; the nearest is %s", what, argument, text.Nearest(argument, names))
 	}
+}
+
+// MachinesNamed returns those that answer to an argument, or whose Node does. A Machine's own name comes first.
+func MachinesNamed(known facts.Facts, argument string) (named []fleet.Machine) {
+	var byNode []fleet.Machine
+	for _, machine := range facts.All[fleet.Machine](known) {
+		node := object.Ref{Kind: kinds.Node.Name, Namespace: machine.Namespace, Name: machine.Node}
+		if AnswersTo(machine.Ref, argument) {
+			named = append(named, machine)
+		} else if machine.Node != "" && AnswersTo(node, argument) {
+			byNode = append(byNode, machine)
+		}
+	}
+	if len(named) == 0 {
+		return byNode
+	}
+	return named
 }

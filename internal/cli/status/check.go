@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
@@ -47,6 +48,9 @@ func (g gate) untimed(seen snapshot) (warnings []string) {
 func (g gate) objection(seen snapshot) string {
 	var objections, failing []string
 	for _, l := range seen.looks {
+		if l.view.Operator != nil && restsOnOperator(seen) {
+			objections = append(objections, inContext(l.view.context)+l.view.Operator.String())
+		}
 		if kinds := slices.Concat(l.view.UnavailableKinds, l.view.failingEvidence); len(kinds) > 0 {
 			objections = append(objections, inContext(l.view.context)+"cannot read "+strings.Join(kinds, ", "))
 		} else if l.view.failure != nil {
@@ -83,5 +87,46 @@ func rolloutFailed(seen snapshot) bool {
 		return item.Verdict.Reason == fleet.RolloutFailed && !slices.ContainsFunc(seen.looks, func(l look) bool {
 			return l.expectation.Unmet[item.Ref] != ""
 		})
+	})
+}
+
+func restsOnOperator(seen snapshot) bool {
+	return slices.ContainsFunc(seen.items, func(item Item) bool { return item.Group != nil })
+}
+
+// needsPerson reports whether there is a fault that waiting will not end. The files that are expected may be its
+// cure, and a rollout that is under way has a deadline of its own.
+func needsPerson(seen snapshot) bool {
+	// An operator that is being upgraded is away for a moment.
+	const restart = time.Minute
+	rolling := map[string]bool{}
+	for _, l := range seen.looks {
+		if down := l.view.Operator; down != nil && !down.Since.IsZero() && time.Since(down.Since) > restart &&
+			restsOnOperator(seen) {
+			return true
+		}
+		for _, group := range l.view.NodeGroups {
+			rolling[group.Name] = group.Rollout != nil && group.Rollout.Phase.InProgress()
+		}
+	}
+	return len(seen.unmet) == 0 && slices.ContainsFunc(seen.items, func(item Item) bool {
+		switch {
+		case rolling[item.group().Name] || item.Group != nil && rolling[item.Ref.Name]:
+			return false
+		case item.Verdict.Health == fleet.Failed:
+			return item.Verdict.Reason != provision.VersionSkew
+		}
+		machines := item.Evidence.Machines
+		for _, l := range seen.looks {
+			for _, pool := range l.view.Pools {
+				if item.Group != nil && pool.NodeGroup == item.Ref.Name && !pool.Orphaned {
+					machines = slices.Concat(machines, pool.Machines)
+				}
+			}
+		}
+		return item.Verdict.Reason == fleet.TemplateMissing || slices.ContainsFunc(machines,
+			func(m fleet.MachineStatus) bool {
+				return m.State == fleet.MachineFailing || m.Outlook == fleet.RepairNone
+			})
 	})
 }

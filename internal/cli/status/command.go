@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/input"
 )
 
@@ -31,6 +32,9 @@ type statusCommand struct {
 	selection Selection
 	origins   []*origin
 	expected  []*unstructured.Unstructured
+	// holder has the machine that the one name stands for. several is set if it stands for a deleted group's pools.
+	holder  object.Ref
+	several bool
 }
 
 // NewCommand returns the command.
@@ -39,8 +43,8 @@ func NewCommand() *cobra.Command {
 		Use:   "status [NAME...]",
 		Short: "Show the fleet's health, and which machines are at fault",
 		Long: `Shows clusters, NodeGroups, pools and ClusterClasses, from files or read-only from the current
-cluster. With a name, it shows one of them in full. Where names clash, write NAMESPACE/NAME,
-KIND/NAME or KIND.GROUP/NAME.`,
+cluster. With a name, it shows one of them in full, or the one that has a Machine or Node of that
+name. Where names clash, write NAMESPACE/NAME, KIND/NAME or KIND.GROUP/NAME.`,
 		Example: `  node-manager status
   node-manager status general-b -f examples/fleet
   node-manager status --unhealthy --check --stuck-after 2h
@@ -69,7 +73,8 @@ KIND/NAME or KIND.GROUP/NAME.`,
 	cmd.Flags().BoolVar(&s.check, "check", false, "exit 1 if anything selected is Failed, Degraded or Unknown")
 	cmd.Flags().DurationVar(&s.wait, "wait", 0, "wait this long for all that is shown to be Healthy, else exit 1")
 	cmd.Flags().DurationVar(&s.settle, "settle", 0,
-		"with --wait, how long all must stay Healthy (default 10s, or half the wait if that is less)")
+		"with --wait, how long all must stay Healthy, or a fault that needs a person may last "+
+			"(default 10s, or half the wait if that is less)")
 	cmd.Flags().DurationVar(&s.stuckAfter, "stuck-after", 0,
 		"as --check, and also exit 1 if anything has been Progressing or Deleting for longer")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -173,7 +178,7 @@ func (s *statusCommand) run() error {
 	case waits && s.describes() && len(seen.items) == 0:
 		return command.Findings(objection)
 	case !waits && len(seen.unnamed) > 0 && (s.describes() || objection == ""):
-		return fmt.Errorf("no group, pool or class is named %q%s", seen.unnamed[0], unreadKinds(seen.looks[0].view))
+		return fmt.Errorf("no group, pool, class, Machine or Node is named %q%s", seen.unnamed[0], unreadKinds(seen.looks[0].view))
 	case objection == "" && len(seen.unclustered) > 0:
 		return fmt.Errorf("no cluster is named %q%s", seen.unclustered[0], unreadKinds(seen.looks[0].view))
 	}

@@ -57,12 +57,20 @@ func (v View) Describe(item Item) Description {
 // Text reads like kubectl describe.
 func (d Description) Text(style Style) string {
 	p := newPage(style)
+	p.outage(d.view)
+	if m := d.Member; m != nil {
+		p.field(m.ref.Kind, m.Line(age(m.Since)))
+		p.row()
+	}
 	p.field("Name", d.Ref.Name)
 	p.field("Namespace", d.Ref.Namespace)
 	p.field("Kind", d.Ref.GroupKind().String())
 	p.row("Health:", p.coloured(d.Verdict.Health)+" "+plainf("(%s)", d.Verdict.Reason))
 	p.field("Because", d.Rule)
 	p.field("Message", d.Evidence.Message)
+	if d.Group != nil && d.Group.FromPool {
+		p.field("Cause", d.Group.Why)
+	}
 	if since := d.Evidence.Since; !since.IsZero() {
 		p.field("Since", since.Format(time.RFC3339)+" ("+age(since)+")")
 	}

@@ -18,8 +18,12 @@ type Item struct {
 	Group    *fleet.GroupStatus   `json:"nodeGroup,omitempty"`
 	Pool     *fleet.PoolStatus    `json:"pool,omitempty"`
 	Class    *class.Class         `json:"clusterClass,omitempty"`
+	// Member is set if it was asked for by the name of one of its machines.
+	Member *Member `json:"machine,omitempty"`
 
-	tags *fleet.Tags
+	// ofLostGroup is set for a pool that was asked for by the name of its group, which no longer exists.
+	ofLostGroup bool
+	tags        *fleet.Tags
 }
 
 // Items returns all that the view shows.
@@ -57,6 +61,8 @@ func (v View) Named(argument string) []Item {
 	if others := slices.DeleteFunc(slices.Clone(named),
 		func(item Item) bool { return item.Cluster != nil }); len(others) > 0 {
 		return others
+	} else if len(named) == 0 {
+		return v.holders(argument)
 	}
 	return named
 }

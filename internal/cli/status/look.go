@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,7 +50,9 @@ type snapshot struct {
 }
 
 // describes reports whether one item is shown in full.
-func (s *statusCommand) describes() bool { return len(s.names) == 1 && len(s.origins) == 1 }
+func (s *statusCommand) describes() bool {
+	return len(s.names) == 1 && len(s.origins) == 1 && !s.several
+}
 
 func (s *statusCommand) look(ctx context.Context) (seen snapshot, err error) {
 	var failures []error
@@ -68,7 +69,7 @@ func (s *statusCommand) look(ctx context.Context) (seen snapshot, err error) {
 	seen.unclustered, seen.warnings = s.selection.unmatched(seen.looks)
 	seen.unmet = s.unmet(seen.looks)
 	if len(s.names) > 0 {
-		return seen, s.pickNames(&seen)
+		return s.named(ctx, seen)
 	}
 	for _, l := range seen.looks {
 		seen.items = append(seen.items, l.view.Items()...)
@@ -87,7 +88,8 @@ func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err e
 	query := apiserver.Query{Feeds: from.settings.Feeds(), Labels: true, Whole: func(ref object.Ref) bool {
 		_, watched := facts.Find(ref.GroupKind())
 		usesFiles := ref.GroupKind() == kinds.Cluster.GroupKind() || watched && ref.Kind != kinds.MCMMachine.Name
-		return s.describes() && path.Base(s.names[0]) == ref.Name || s.expected != nil && usesFiles
+		return s.describes() && (path.Base(s.names[0]) == ref.Name || ref == s.holder) ||
+			s.expected != nil && usesFiles
 	}}
 	if from.Live() {
 		query.Namespace = s.selection.Namespace
@@ -113,13 +115,14 @@ func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err e
 	var outcome derive.Outcome
 	if from.Live() {
 		read := func(needs []object.Ref) []fleet.Referent { return l.Client.Referents(ctx, needs) }
-		outcome = derive.Reading(l.Facts, inForce, time.Now(), read)
+		outcome = derive.Reading(l.Facts, inForce, time.Now(), read, derive.Templates(l.Facts)...)
 	} else {
 		outcome = derive.From(l.Facts, inForce, time.Now())
 	}
 	l.view = Build(l.State, outcome.Within(query.Namespace), selection, from.context)
 	if from.Live() {
 		l.view.lookForTemplates(ctx, l.Client)
+		l.view.lookForOperator(ctx, l.Client, *from.Installation, outcome.Provisioning)
 	}
 	return l, nil
 }
@@ -174,37 +177,4 @@ func inContext(context string) string {
 		return ""
 	}
 	return "in context " + context + ", "
-}
-
-func (s *statusCommand) pickNames(seen *snapshot) error {
-	picked := make([]map[object.Ref]bool, len(seen.looks))
-	for _, name := range s.names {
-		candidates := map[string]bool{}
-		for i, l := range seen.looks {
-			if picked[i] == nil {
-				picked[i] = map[object.Ref]bool{}
-			}
-			for _, item := range l.view.Named(name) {
-				picked[i][item.Ref], candidates[command.Arguments(item.Ref)] = true, true
-			}
-		}
-		switch all := strings.Join(slices.Sorted(maps.Keys(candidates)), ", "); {
-		case len(candidates) == 0:
-			seen.unnamed = append(seen.unnamed, name)
-		case len(candidates) == 1:
-		case !s.describes():
-			seen.warnings = append(seen.warnings, fmt.Sprintf("%q selects all of: %s", name, all))
-		default:
-			return fmt.Errorf("%q is ambiguous; use one of: %s", name, all)
-		}
-	}
-	if s.describes() {
-		seen.items = seen.looks[0].view.Named(s.names[0])
-		return nil
-	}
-	for i := range seen.looks {
-		seen.looks[i].view.narrow(Selection{Refs: picked[i]}, "")
-		seen.items = append(seen.items, seen.looks[i].view.Items()...)
-	}
-	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
@@ -29,8 +28,7 @@ type page struct {
 	// lead, if set, opens each row.
 	lead cell
 	// notes follow the row of each index. They join it last, so as to widen no column.
-	notes            map[int][]cell
-	missingTemplates map[object.Ref][]string
+	notes map[int][]cell
 }
 
 func newPage(style Style) *page {

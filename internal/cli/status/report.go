@@ -58,6 +58,9 @@ func (r Report) totals() fleet.Totals {
 // the classes, and what it all comes to.
 func (r Report) Table(style Style) string {
 	p := newPage(style)
+	for _, v := range r {
+		p.outage(v)
+	}
 	section := func(count func(View) int, heading func(), rows func(View)) {
 		if !slices.ContainsFunc(r, func(v View) bool { return count(v) > 0 }) {
 			return
@@ -67,7 +70,7 @@ func (r Report) Table(style Style) string {
 		}
 		heading()
 		for _, v := range r {
-			p.lead, p.missingTemplates = plain(v.context), v.missingTemplates
+			p.lead = plain(v.context)
 			rows(v)
 		}
 		p.lead = ""

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,6 +72,7 @@ func (p *page) fleetRows(v View) {
 		inGroup[group.Name] = true
 		p.fleetRow(plain(group.Name), plain(string(group.NodeType)+" NodeGroup"), fleet.PoolStatus{
 			Verdict: group.Verdict, Replicas: group.Replicas, Evidence: group.Evidence,
+			Version: group.Version, Running: group.Running, Proved: group.Proved,
 		})
 		pools := poolsByGroup[group.Name]
 		if !group.FromPool || len(group.AtFault()) > 0 {
@@ -109,9 +111,6 @@ func (p *page) fleetHeading() {
 
 func (p *page) poolRow(name, indent cell, pool fleet.PoolStatus) {
 	p.fleetRow(name, plainf("%s %s", pool.Engine, pool.Kind), pool)
-	for _, missing := range p.missingTemplates[pool.Ref] {
-		p.note(indent + plain(missing))
-	}
 	if pool.Orphaned {
 		p.note(indent + plain(orphaned))
 	}
@@ -128,14 +127,22 @@ func (p *page) fleetRow(name, kind cell, pool fleet.PoolStatus) {
 	}
 	r := pool.Replicas
 	p.narrowOrWide([]cell{
-		name, kind, count(r.Ready) + "/" + count(r.Desired), count(r.UpToDate), bounds(r.Bounds),
+		name, kind, count(r.Ready) + "/" + count(r.Desired), count(cmp.Or(pool.Proved, r.UpToDate)), bounds(r.Bounds),
 		p.coloured(pool.Health), plain(pool.Reason),
 	},
 		[]cell{
 			count(r.Current), count(r.Available), orDash(pool.Namespace), orDash(pool.Cluster),
 			orDash(strings.Join(holding, ",")),
 		},
-		orDash(age(pool.Since)), orDash(pool.Version))
+		orDash(age(pool.Since)), orDash(version(pool)))
+}
+
+// version shows one that is still on its way as "old → new".
+func version(pool fleet.PoolStatus) string {
+	if fleet.RunsOtherVersion(pool.Version, []string{pool.Running}) {
+		return pool.Running + " → " + pool.Version
+	}
+	return pool.Version
 }
 
 func (p *page) narrowOrWide(first, wide []cell, last ...cell) {

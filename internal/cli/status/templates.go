@@ -2,19 +2,15 @@ package status
 
 import (
 	"context"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
-	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
 
-// lookForTemplates names what is missing where a controller does not: Cluster API
-// for a ClusterClass, and MCM, which leaves a Machine untouched, for a pool.
+// lookForTemplates names what a ClusterClass lacks, which Cluster API does not.
 func (v *View) lookForTemplates(ctx context.Context, client *apiserver.Client) {
 	v.missingTemplates = map[object.Ref][]string{}
 	look := func(owner object.Ref, template class.Ref) {
@@ -32,12 +28,6 @@ func (v *View) lookForTemplates(ctx context.Context, client *apiserver.Client) {
 			if c.Reason == class.TemplatesUnresolved {
 				look(classRef(c), template)
 			}
-		}
-	}
-	for _, pool := range v.Pools {
-		if pool.Engine == fleet.MCM && pool.Class.Name != "" && slices.ContainsFunc(pool.Machines,
-			func(m fleet.MachineStatus) bool { return m.State == fleet.MachineBooting && m.Message == "" }) {
-			look(pool.Ref, class.Ref{APIVersion: kinds.MCM + "/v1alpha1", Kind: "MachineClass", Name: pool.Class.Name})
 		}
 	}
 }

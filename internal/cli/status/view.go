@@ -19,6 +19,8 @@ type View struct {
 	MCM              MCM      `json:"machineControllerManager"`
 	UnavailableKinds []string `json:"unavailableKinds,omitempty"`
 	MissingEvidence  []string `json:"missingEvidence,omitempty"`
+	// Operator is set while the one that should look after the NodeGroups is down.
+	Operator *Outage `json:"operatorDown,omitempty"`
 
 	// Notes are about the objects that could not be read in full.
 	Notes []object.Note `json:"-"`
@@ -30,7 +32,7 @@ type View struct {
 	refusal error
 	// failingEvidence could not be read this time, although it may be.
 	failingEvidence []string
-	// missingTemplates are those of each class or pool that were looked for, and not found.
+	// missingTemplates are those of each class that were looked for, and not found.
 	missingTemplates map[object.Ref][]string
 }
 

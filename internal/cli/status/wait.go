@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -20,14 +21,19 @@ func (s *statusCommand) await(deadline time.Time, seen snapshot) (snapshot, stri
 	gate := gate{fails: func(health fleet.Health) bool { return health != fleet.Healthy }, stuckAfter: s.stuckAfter}
 	objection, said, pause := gate.objection(seen), "", time.Second
 	// Both are times of looks, so that a pass rests on one that began after the wait.
-	looked, healthySince := time.Now(), time.Time{}
+	looked, healthySince, faultySince := time.Now(), time.Time{}, time.Time{}
 	for {
 		awaited := objection
+		if faultySince = cmp.Or(faultySince, looked); !needsPerson(seen) {
+			faultySince = time.Time{}
+		}
 		switch {
 		case gate.anyStuck(seen):
 			return seen, "stuck: " + objection
 		case rolloutFailed(seen):
 			return seen, "a rollout has failed: " + objection
+		case objection != "" && !faultySince.IsZero() && looked.Sub(faultySince) >= s.settle:
+			return seen, "someone must act: " + objection
 		case objection != "":
 			healthySince = time.Time{}
 		case healthySince.IsZero():

@@ -5,6 +5,7 @@ package derive
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -44,14 +45,23 @@ type Outcome struct {
 // From derives the outcome.
 func From(known facts.Facts, settings Settings, now time.Time) Outcome {
 	inventory := fleet.Inventory{
-		Groups:      groupsOf(known, settings),
-		Pools:       facts.All[fleet.Pool](known),
-		Sets:        facts.All[fleet.MachineSet](known),
-		Machines:    facts.All[fleet.Machine](known),
-		Controllers: controllers(facts.All[fleet.Controller](known), settings),
-		Clusters:    facts.All[fleet.Cluster](known),
-		Nodes:       facts.All[fleet.Node](known),
-		Autoscalers: facts.All[fleet.Autoscaler](known),
+		Groups:       groupsOf(known, settings),
+		Pools:        facts.All[fleet.Pool](known),
+		Sets:         facts.All[fleet.MachineSet](known),
+		Machines:     facts.All[fleet.Machine](known),
+		Controllers:  controllers(facts.All[fleet.Controller](known), settings),
+		Clusters:     facts.All[fleet.Cluster](known),
+		Nodes:        facts.All[fleet.Node](known),
+		Autoscalers:  facts.All[fleet.Autoscaler](known),
+		HealthChecks: facts.All[fleet.HealthCheck](known),
+	}
+	// Only a cluster has a version, and files that have no health check may have left them out.
+	checks := known.Kind(kinds.HealthCheck)
+	inventory.Live = known.Kind(kinds.CAPIMachineDeployment).Version != ""
+	inventory.ChecksKnown = checks.State == facts.Synced && (checks.Version != "" || len(checks.Items) > 0)
+	if len(known[facts.Referents].Items) > 0 {
+		inventory.Lost = provision.LostTemplates(facts.All[fleet.Referent](known), facts.All[nodegroup.Group](known),
+			settings.MachineNamespace)
 	}
 	for _, set := range inventory.Sets {
 		if set.Bare != nil {
@@ -86,14 +96,37 @@ func classesOf(known facts.Facts) []class.Class {
 	return classes
 }
 
-// Reading is From for a command, which reads the objects that provisioning needs at once. The operator
-// reads them in the background instead.
-func Reading(known facts.Facts, settings Settings, now time.Time, read func([]object.Ref) []fleet.Referent) Outcome {
-	outcome := From(known, settings, now)
-	if needs := outcome.Provisioning.Needs(); len(needs) > 0 {
-		return From(known.WithReferents(read(needs)), settings, now)
+// Reading is From for a command, which reads the objects that provisioning needs at once, and any more that it
+// names. The operator reads them in the background instead.
+func Reading(
+	known facts.Facts, settings Settings, now time.Time, read func([]object.Ref) []fleet.Referent, more ...object.Ref,
+) Outcome {
+	outcome, answers := From(known, settings, now), map[object.Ref]fleet.Referent{}
+	// A pool that is about to be adopted has templates of its own, which only its answer tells of.
+	for range 2 {
+		needs := slices.DeleteFunc(slices.Concat(outcome.Provisioning.Needs(), more), func(ref object.Ref) bool {
+			_, answered := answers[ref]
+			return answered
+		})
+		if slices.SortFunc(needs, object.Compare); len(needs) == 0 {
+			break
+		}
+		for _, answer := range read(slices.Compact(needs)) {
+			answers[answer.Ref] = answer
+		}
+		outcome = From(known.WithReferents(slices.Collect(maps.Values(answers))), settings, now)
 	}
 	return outcome
+}
+
+// Templates lists those that the pools make machines from. The operator reads only those of its groups' pools.
+func Templates(known facts.Facts) (refs []object.Ref) {
+	for _, pool := range facts.All[fleet.Pool](known) {
+		if pool.Kind == fleet.MachineDeployment && !pool.Deleting {
+			refs = append(refs, pool.Wants()...)
+		}
+	}
+	return slices.DeleteFunc(refs, func(ref object.Ref) bool { return !fleet.IsTemplateKind(ref.GroupKind()) })
 }
 
 // groupsOf gives each group that the operator provisions the engine of its class.

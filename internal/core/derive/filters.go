@@ -29,6 +29,14 @@ func ForConfigMap(fact facts.Fact) facts.Fact {
 	return reduce(fact, dropMessageAndTime, func(*object.Cause) {})
 }
 
+// ForGroups also keeps them for a machine that is being deleted, since a group's status says what holds that up.
+func ForGroups(fact facts.Fact) facts.Fact {
+	if machine, is := fact.(fleet.Machine); is && machine.State == fleet.MachineDeleting {
+		return machine
+	}
+	return ForConfigMap(fact)
+}
+
 func dropMessage(cause *object.Cause) { cause.Message = "" }
 
 func dropMessageAndTime(cause *object.Cause) { cause.Message, cause.Since = "", time.Time{} }

@@ -40,7 +40,8 @@ func provisioningInput(
 		Home: settings.Home, Groups: facts.All[nodegroup.Group](known), Definition: definitionOf(known),
 		Inventory: inventory, Judged: judged, Versions: map[string]string{},
 		GroupDoubt: known.Require(kinds.NodeGroup), PoolDoubt: known.Require(facts.Pools...),
-		ClusterDoubt: known.Require(kinds.Cluster), Unseen: map[string]bool{}, Now: now, Watched: settings.Watched,
+		ClusterDoubt: known.Require(kinds.Cluster), CheckDoubt: known.Require(kinds.HealthCheck),
+		Unseen: map[string]bool{}, Now: now, Watched: settings.Watched,
 	}
 	if referents, looked := known[facts.Referents]; looked {
 		s.Referents = map[object.Ref]fleet.Referent{}

@@ -19,7 +19,9 @@ func Candidate(obj *unstructured.Unstructured) fleet.Candidate {
 	annotations := labels.Merge(obj.GetAnnotations(), labels.Set{
 		fleet.AdoptedAnnotation: fleet.PoolSpec{Adopted: obj.GetName()}.AdoptedMark(),
 	})
-	for _, key := range []string{fleet.DigestAnnotation, fleet.RolloutAnnotation, fleet.DeletedWithAnnotation} {
+	for _, key := range []string{
+		fleet.DigestAnnotation, fleet.RolloutAnnotation, fleet.DeletedWithAnnotation, fleet.RepairAnnotation,
+	} {
 		delete(annotations, key)
 	}
 	marked.SetAnnotations(annotations)

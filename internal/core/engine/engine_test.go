@@ -51,7 +51,10 @@ func TestNamesAndTemplatesArePinned(t *testing.T) {
 	for _, layout := range layouts {
 		var made string
 		for _, group := range []string{fixture.Cloud(layout.group, "zones: null, zoneClasses: null"), fixture.With(layout.group, everything)} {
-			encoded, err := text.YAML(manifest(pools(group)[0], layout.version).Object)
+			// Pools that were made without repair must keep their digests.
+			pool := pools(group)[0]
+			pool.Repair = fleet.Repair{}
+			encoded, err := text.YAML(manifest(pool, layout.version).Object)
 			g.Expect(err).NotTo(HaveOccurred())
 			made += "---\n" + string(encoded)
 		}
@@ -65,8 +68,9 @@ func TestNamesAndTemplatesArePinned(t *testing.T) {
 
 func TestAPoolReadsBackAsItWasWritten(t *testing.T) {
 	for _, layout := range layouts {
-		for _, group := range []string{layout.group, fixture.With(layout.group, everything), fixture.With(layout.group, "spec: {nodeDrainTimeoutSecond: 0}")} {
-			for _, pool := range pools(group) {
+		for _, group := range []string{layout.group, fixture.With(layout.group, everything), fixture.With(layout.group, "spec: {nodeDrainTimeoutSecond: 0}"),
+			fixture.With(layout.group, "spec: {repair: {after: 90s}, cloudInstances: {maxSurgePerZone: 10%}}"), fixture.With(layout.group, "spec: {repair: {enabled: false}}")} {
+			for _, pool := range pools(fixture.Cloud(group, "namespace: machines")) {
 				live := engine.Of(pool.API).ReadPool(manifest(pool, layout.version)).Provisioned
 				NewWithT(t).Expect(live.PoolSpec).To(Equal(pool), layout.file)
 				NewWithT(t).Expect(live.Records(pool) && live.Selects).To(BeTrue(), layout.file)

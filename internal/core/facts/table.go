@@ -27,6 +27,7 @@ var table = []line{
 	reads(kinds.ClusterClass, apart, capi.ReadSummary),
 	reads(kinds.CAPIMachineSet, evidence, capi.ReadSet),
 	reads(kinds.CAPIMachine, evidence, capi.ReadMachine),
+	reads(kinds.HealthCheck, evidence, capi.ReadHealthCheck),
 	reads(kinds.Cluster, evidence, capi.ReadCluster),
 	reads(kinds.Node, evidence, readers.ReadNode),
 	reads(kinds.ConfigMap, evidence, readers.ReadAutoscaler),

@@ -19,6 +19,13 @@ type Inventory struct {
 	Clusters    []Cluster
 	Nodes       []Node
 	Autoscalers []Autoscaler
+	// HealthChecks are all there are only if ChecksKnown is set. A file may leave them out.
+	HealthChecks []HealthCheck
+	ChecksKnown  bool
+	// Live is set for a cluster. In a file, a controller's word that a template is missing may be long out of date.
+	Live bool
+	// Lost has the classes and templates that are known to have been deleted, while they are still wanted.
+	Lost map[object.Ref]bool
 }
 
 // Fleet is internal.fleet.
@@ -84,6 +91,10 @@ type PoolStatus struct {
 	Class object.LocalRef `json:"-"`
 	// Obstacle says why its controller can carry out no change just now, or why nothing would show that it has.
 	Obstacle string `json:"-"`
+	// Proved counts its machines that are both ready and on its template.
+	Proved *int64 `json:"-"`
+	// Running is the oldest version that one of its machines runs, if that is not Version.
+	Running string `json:"-"`
 	// MachinesByState is for the metrics.
 	MachinesByState map[MachineState]int64 `json:"-"`
 }
@@ -182,6 +193,12 @@ func (p informed) status() PoolStatus {
 		status.Evidence, status.MachinesByState = p.evidence(status.Verdict), p.members.byState
 		// MCM's pools name no version, but their Nodes do.
 		status.Version = cmp.Or(p.Version, newestVersion(p.members.versions))
+		if oldest := oldestVersion(p.members.versions); RunsOtherVersion(status.Version, []string{oldest}) {
+			status.Running = oldest
+		}
+		if r := p.Replicas; r.UpToDate != nil && r.Ready != nil {
+			status.Proved = ptr.To(max(min(*r.UpToDate-p.members.unready, *r.Ready), 0))
+		}
 		status.Initialization, status.FailureReason = p.Initialization, p.Failure.Reason
 	}
 	return status

@@ -37,6 +37,12 @@ type Family struct {
 	clusters map[namespacedName]Cluster
 	backoffs map[object.Ref]object.Cause
 	down     func(Engine, string) bool
+	// checks are by the Machine that they select.
+	checks            map[namespacedName][]HealthCheck
+	checksKnown, live bool
+	// outdated has the MachineSets that are not on their pool's template.
+	outdated map[object.Ref]bool
+	lost     map[object.Ref]bool
 }
 
 // Family indexes the inventory.
@@ -45,6 +51,8 @@ func (i Inventory) Family() Family {
 		poolOfSet: map[namespacedName]string{}, sets: map[object.Ref][]MachineSet{}, pools: map[object.Ref]*members{},
 		controlPlanes: map[namespacedName]*members{}, groups: map[string]*members{}, nodes: map[string]Node{},
 		clusters: map[namespacedName]Cluster{}, backoffs: i.backoffs(), down: controllersDown(i.Controllers),
+		checks: map[namespacedName][]HealthCheck{}, checksKnown: i.ChecksKnown, outdated: map[object.Ref]bool{},
+		lost: i.Lost, live: i.Live,
 	}
 	for _, set := range i.Sets {
 		if engineOf(set.Ref) == MCM {
@@ -52,6 +60,20 @@ func (i Inventory) Family() Family {
 		}
 		pool := object.Ref{Group: set.Group, Kind: MachineDeployment, Namespace: set.Namespace, Name: set.Owner}
 		f.sets[pool] = append(f.sets[pool], set)
+	}
+	for _, pool := range i.Pools {
+		for _, set := range f.sets[pool.Ref] {
+			// A fact that has been cut down has no template.
+			if set.Template != pool.Template && set.Template.Class.Name != "" && pool.Class.Name != "" {
+				f.outdated[set.Ref] = true
+			}
+		}
+	}
+	for _, check := range i.HealthChecks {
+		for _, name := range check.Targets {
+			machine := namespacedName{check.Namespace, name}
+			f.checks[machine] = append(f.checks[machine], check)
+		}
 	}
 	for _, node := range i.Nodes {
 		if node.ProviderID != "" && node.Readable() {
@@ -106,9 +128,8 @@ func (f Family) addMachine(machine Machine) {
 	if machine.State == MachineReady && node.State == MachineUnhealthy {
 		machine.Diagnosis = node.Diagnosis
 	}
-	if machine.Engine() == MCM {
-		name, _ := f.PoolOf(machine)
-		machine.Pool = object.Ref{Group: kinds.MCM, Kind: MachineDeployment, Namespace: machine.Namespace, Name: name}
+	if !machine.ControlPlane {
+		machine.Pool = f.Holder(machine)
 	}
 	into := entry(f.pools, machine.Pool)
 	if machine.ControlPlane {
@@ -116,6 +137,27 @@ func (f Family) addMachine(machine Machine) {
 	}
 	into.add(machine.Name, cmp.Or(machine.Node, node.Name), cmp.Or(node.Version, machine.Version), machine.Record,
 		machine.Diagnosis)
+	if machine.State == MachineReady || !machine.Readable() {
+		return
+	}
+	set := object.Ref{Group: machine.Group, Kind: BareMachineSet, Namespace: machine.Namespace, Name: machine.Owner}
+	if into.notReady[len(into.notReady)-1].Next = f.next(machine, f.outdated[set]); !f.outdated[set] &&
+		machine.State != MachineDeleting {
+		into.unready++
+	}
+}
+
+// Holder is a machine's pool, or the Cluster of one that is of a control plane. Its name is empty if there is none.
+func (f Family) Holder(machine Machine) object.Ref {
+	switch {
+	case machine.Engine() == MCM:
+		name, _ := f.PoolOf(machine)
+		return object.Ref{Group: kinds.MCM, Kind: MachineDeployment, Namespace: machine.Namespace, Name: name}
+	case machine.ControlPlane:
+		return object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: machine.Namespace, Name: machine.Cluster}
+	default:
+		return machine.Pool
+	}
 }
 
 // PoolOf names an MCM machine's pool, if it has one. owned is false if the machine
@@ -128,9 +170,11 @@ func (f Family) PoolOf(machine Machine) (pool string, owned bool) {
 // informed is a pool with what its own status does not show.
 type informed struct {
 	Pool
-	members                     members
-	controllerDown, unreachable bool
-	backoff                     *object.Cause
+	members                           members
+	controllerDown, unreachable, live bool
+	backoff                           *object.Cause
+	// lost is a class or template of its own that has been deleted.
+	lost object.Ref
 	// newestSet is when its last rollout began.
 	newestSet time.Time
 }
@@ -151,6 +195,7 @@ func (f Family) addInstances(into *members, providerIDs []string) {
 
 func (f Family) inform(pool Pool) informed {
 	p := informed{Pool: pool, members: *entry(f.pools, pool.Ref), controllerDown: f.down(pool.Engine(), pool.Namespace)}
+	p.live = f.live
 	// Many providers give a MachinePool no Machines.
 	if len(p.members.byState) == 0 {
 		f.addInstances(&p.members, pool.ProviderIDs)
@@ -178,6 +223,20 @@ func (f Family) inform(pool Pool) informed {
 	p.unreachable = p.unreachable || p.members.has(func(m MachineStatus) bool { return m.Reason == ConnectionDown })
 	p.OtherVersion = pool.Kind == MachinePool &&
 		RunsOtherVersion(pool.Version, slices.Concat(pool.Versions, p.members.versions))
+	if len(f.lost) > 0 && pool.Kind == MachineDeployment {
+		for _, ref := range slices.Backward(pool.Wants()) {
+			if f.lost[ref] {
+				p.lost = ref
+			}
+		}
+	}
+	// Our finalizer still keeps the template of a group's pool.
+	p.LacksTemplate = p.LacksTemplate || p.lost.Name != "" && pool.Provisioned == nil
+	// The engines sum up a failing machine differently, so where the machines are seen, those decide.
+	p.Failure.Machines = p.Failure.Machines && len(p.members.byState) == 0
+	if pool.Engine() == CAPI && p.members.has(func(m MachineStatus) bool { return m.AtFault }) {
+		p.Failure.Condition = false
+	}
 	if cause, found := f.backoffs[pool.Ref]; found {
 		p.backoff = &cause
 	}

@@ -17,6 +17,9 @@ const (
 	// ConnectionDown is Cluster API's reason for a Machine whose cluster cannot be reached.
 	ConnectionDown = "ConnectionDown"
 
+	// TemplateMissing is the reason of a pool that can make no machine, and of a group that is held for that.
+	TemplateMissing = "TemplateMissing"
+
 	scaleUpBackoff     = "ScaleUpBackoff"
 	clusterUnreachable = "ClusterUnreachable"
 )
@@ -69,8 +72,12 @@ func (p informed) trouble() (Verdict, bool) {
 		return Verdict{Degraded, "Frozen", "MCM has frozen it, or one of its sets, and creates no machine"}, true
 	case p.Failure.Phase:
 		return Verdict{Degraded, "FailureReported", "its machines are ready, but its phase is still Failed"}, true
+	case faulty.Reason == machinesFailing && p.Replicas.short() && ptr.Deref(p.Replicas.Ready, 0) == 0:
+		return Verdict{Failed, machinesFailing, "it has no ready machine, and one cannot be created or never joined"}, true
 	case hasFaults:
 		return faulty, true
+	case p.LacksTemplate && p.live || p.lost.Name != "":
+		return Verdict{Degraded, TemplateMissing, "a template for its machines has been deleted"}, true
 	case p.unreachable:
 		return Verdict{Unknown, clusterUnreachable, "its cluster does not answer, so nothing is known of its Nodes"},
 			true
@@ -154,7 +161,7 @@ func (p Pool) failure() (Verdict, bool) {
 			"a preflight check refuses new machines until someone changes a version"}, true
 	case p.LacksTemplate && p.Replicas.reported() &&
 		(p.Behind || p.rollingOut() == True || below(p.Replicas.Current, p.Replicas.Desired)):
-		return Verdict{Failed, "TemplateMissing", "it needs new machines, and a template for them does not exist"}, true
+		return Verdict{Failed, TemplateMissing, "it needs new machines, and a template for them does not exist"}, true
 	case f.Phase && !p.Replicas.settled():
 		return Verdict{Failed, cmp.Or(f.Reason, "Failed"), "its phase is Failed, and its machines have not settled"},
 			true
@@ -170,7 +177,14 @@ func (p Pool) failure() (Verdict, bool) {
 // the machines, so those stay young.
 func (p informed) evidence(verdict Verdict) Evidence {
 	evidence := Evidence{Cause: p.Cause, Machines: p.members.sorted()}
+	for i, machine := range evidence.Machines {
+		if machine.Outlook == RepairDue && (p.ReconciliationPaused || p.controllerDown) {
+			evidence.Machines[i].Next = never("%s", p.obstacle())
+		}
+	}
 	switch {
+	case verdict.Reason == TemplateMissing && p.lost.Name != "":
+		evidence.Cause = object.Cause{Message: p.lost.Kind + " " + p.lost.Name + " has been deleted, or never existed"}
 	case verdict.Health == Healthy || verdict == controllerDown || verdict == belowMinimum:
 		evidence.Cause = object.Cause{}
 	case verdict.Health == Paused:

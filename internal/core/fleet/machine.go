@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
 // MachineState is the one word for a machine of either engine, or for a Node.
@@ -65,6 +66,13 @@ type Machine struct {
 	Terminating bool
 	// DeletionBegan is the deletion timestamp, in Unix seconds, or 0.
 	DeletionBegan int64
+	// Repair has an MCM Machine's own timeouts.
+	Repair Repair
+	// DrainTimeout is in seconds, and is set only while it is Draining. 0 means none.
+	Draining     bool
+	DrainTimeout int64
+	// NodeIsReady is set for a Cluster API Machine that is at fault although its Node is Ready.
+	NodeIsReady bool
 
 	// Pool is a Cluster API Machine's pool, unless it is of the control plane.
 	Pool         object.Ref
@@ -89,6 +97,25 @@ type MachineStatus struct {
 	Node string `json:"node,omitempty"`
 	Diagnosis
 	AtFault bool `json:"atFault"`
+	Next
+}
+
+// Line words it without the time that has passed, which goes after its state.
+func (m MachineStatus) Line(age string) string {
+	line := m.Name
+	if m.Node != "" && m.Node != m.Name {
+		line += " (node " + m.Node + ")"
+	}
+	if line += ": " + string(m.State); age != "" {
+		line += " for " + age
+	}
+	if m.Reason != "" && m.Reason != string(m.State) {
+		line += ", " + m.Reason
+	}
+	if m.Message != "" {
+		line += ": " + m.Message
+	}
+	return line
 }
 
 // Evidence is what lies behind a verdict. The values have none of it.
@@ -104,6 +131,33 @@ func (e Evidence) AtFault() []MachineStatus {
 		return e.Machines[:i]
 	}
 	return e.Machines
+}
+
+// Explain picks what says best why a verdict is not Healthy. Machines at fault do, and beside them those that merely
+// boot would be noise. The sentence is empty if the machines tell it all.
+func (v Verdict) Explain(evidence Evidence) (sentence string, machines []MachineStatus) {
+	if machines = evidence.AtFault(); len(machines) == 0 {
+		machines = evidence.Machines
+	}
+	switch {
+	case v.Health == Healthy:
+		return "", nil
+	case evidence.Message != "" && !v.RestsOnMachines(evidence):
+		return evidence.Message, machines
+	case len(machines) == 0 || v.Health == Unknown || v.Health == Paused:
+		return text.Capitalized(v.Rule) + ".", machines
+	default:
+		return "", machines
+	}
+}
+
+// Summary is that explanation on one line, with only its first machine.
+func (v Verdict) Summary(evidence Evidence) string {
+	sentence, machines := v.Explain(evidence)
+	if sentence != "" || len(machines) == 0 {
+		return sentence
+	}
+	return object.Message("machine "+strings.TrimSuffix(machines[0].Line(""), "."), machines[0].Next.Text)
 }
 
 // RestsOnMachines reports whether the machines in the evidence tell all that lies
@@ -125,6 +179,8 @@ type members struct {
 	notReady []MachineStatus
 	byState  map[MachineState]int64
 	versions []string
+	// unready counts those that are on the pool's template, and are neither ready nor being deleted.
+	unready int64
 }
 
 func (m *members) add(name, node, version string, record object.Record, diagnosis Diagnosis) {

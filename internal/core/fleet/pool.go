@@ -68,6 +68,16 @@ type Pool struct {
 	OtherVersion bool
 }
 
+// Wants returns the class and the bootstrap template from which its next machine would be made.
+func (p Pool) Wants() []object.Ref {
+	template := p.Template
+	// MCM takes any kind of class for this one.
+	if p.Engine() == MCM {
+		template.Class = object.LocalRef{Kind: "MachineClass", Name: p.Class.Name}
+	}
+	return template.Refs(p.Ref)
+}
+
 // Changes say when parts of a pool's spec were last written, as far as is known.
 type Changes struct{ Template, Replicas time.Time }
 

@@ -30,6 +30,12 @@ type GroupStatus struct {
 	Namespace string `json:"-"`
 	// Conditions are for the metrics.
 	Conditions Conditions `json:"-"`
+	// Why is the cause of its verdict on one line, also where that is a pool's. It is empty for a Healthy one.
+	Why string `json:"-"`
+	// Version is the one that it asks for, and Running an older one that a machine still runs.
+	Version, Running string `json:"-"`
+	// Proved is the sum of that of its pools. It is nil for a group that is not CloudEphemeral.
+	Proved *int64 `json:"-"`
 	// FromPool is set if the verdict is a pool's, which tells of it itself.
 	FromPool bool `json:"-"`
 	// Rollout is set for a group whose pools the operator makes.
@@ -47,6 +53,10 @@ func rollUp(group Group, pools []PoolStatus, nodes members) GroupStatus {
 	for _, pool := range pools {
 		poolsByEngine[pool.Engine]++
 		status.Replicas = status.Replicas.plus(pool.Replicas)
+		if pool.Proved != nil && group.Ephemeral() {
+			status.Proved = ptr.To(ptr.Deref(status.Proved, 0) + *pool.Proved)
+		}
+		status.Running = OlderVersion(status.Running, cmp.Or(pool.Running, pool.Version))
 	}
 	status.Engines = append(status.Engines, slices.Sorted(maps.Keys(poolsByEngine))...)
 	if verdict, unreadable := Lifecycle(group.Record, false, false); unreadable {
@@ -81,6 +91,10 @@ func rollUp(group Group, pools []PoolStatus, nodes members) GroupStatus {
 		status.Verdict = Verdict{Failed, "ConfigurationError", "its status.error is set"}
 	}
 	status.Replicas.Bounds, status.FromPool = bounds, status.Verdict == fromPool
+	if status.Why = status.Summary(status.Evidence); status.FromPool {
+		pool := worstPool(pools)
+		status.Why = pool.Summary(pool.Evidence)
+	}
 	return status
 }
 
@@ -115,12 +129,16 @@ func compareHealth(a, b Health) int {
 	return cmp.Compare(slices.Index(Healths, a), slices.Index(Healths, b))
 }
 
-// worst prefers a pool that is at work to one that waits for a person, which is never stuck.
-func worst(pools []PoolStatus) Finding {
+// worstPool prefers one that is at work to one that waits for a person, which is never stuck.
+func worstPool(pools []PoolStatus) PoolStatus {
 	waits := func(pool PoolStatus) int { return map[string]int{AwaitingManualUpdate: 1}[pool.Reason] }
-	pool := slices.MinFunc(pools, func(a, b PoolStatus) int {
+	return slices.MinFunc(pools, func(a, b PoolStatus) int {
 		return cmp.Or(compareHealth(a.Health, b.Health), waits(a)-waits(b))
 	})
+}
+
+func worst(pools []PoolStatus) Finding {
+	pool := worstPool(pools)
 	return Finding{
 		Verdict{pool.Health, pool.Reason, "it takes the worst health among its pools, that of " + pool.Name},
 		pool.Cause,

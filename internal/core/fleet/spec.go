@@ -110,7 +110,9 @@ type PoolSpec struct {
 	Surge, Unavailable intstr.IntOrString
 	// Drain is the timeout in seconds. It is nil for the engine's default.
 	Drain *int64
-	Node  NodeTemplate
+	// Repair is zero for a pool that is left to the engine's defaults, and to others' health checks.
+	Repair Repair
+	Node   NodeTemplate
 	// Capacity tells the autoscaler what a Node of an empty pool would have.
 	Capacity map[string]string
 	Template
@@ -168,9 +170,10 @@ func (p PoolSpec) Digest() string {
 		Capacity      map[string]string  `json:"capacity,omitempty"`
 		Restart       string             `json:"restart,omitempty"`
 		Unscaled      bool               `json:"unscaled,omitempty"`
+		Repair        Repair             `json:"repair,omitzero"`
 	}{
 		p.API, p.Group, p.Zone, p.Min, p.Max, p.Surge, p.Unavailable, p.Drain, p.Class, p.Node,
-		p.Cluster, p.Version, p.FailureDomain, p.Bootstrap, p.Capacity, p.Restart, p.Unscaled,
+		p.Cluster, p.Version, p.FailureDomain, p.Bootstrap, p.Capacity, p.Restart, p.Unscaled, p.Repair,
 	})
 	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
 }
@@ -192,7 +195,7 @@ type Provisioned struct {
 	// SkipsEviction is set if someone has added a field by which its machines go without a drain.
 	// ForcesDeletion is the same for a field that cannot be removed without replacing them.
 	SkipsEviction, ForcesDeletion bool
-	// RepairsAtOnce is set for an MCM pool whose machines lack the label by which MCM repairs one at a time.
+	// RepairsAtOnce is set unless the engine repairs only one of its machines at a time.
 	RepairsAtOnce bool
 	// OtherTimeouts is set if someone has put more beside the drain timeout, in spec.template.spec.deletion.
 	OtherTimeouts bool

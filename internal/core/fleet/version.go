@@ -28,6 +28,13 @@ func newestVersion(versions []string) (newest string) {
 	return newest
 }
 
+func oldestVersion(versions []string) (oldest string) {
+	for _, each := range versions {
+		oldest = OlderVersion(oldest, each)
+	}
+	return oldest
+}
+
 // OlderVersion returns the older of two versions. One that cannot be read does not count.
 func OlderVersion(a, b string) string {
 	first, firstErr := version.ParseGeneric(a)

@@ -39,6 +39,7 @@ var (
 	Deployment            = Kind{Apps, "Deployment", "deployments"}
 	CAPIMachineSet        = Kind{CAPI, "MachineSet", "machinesets"}
 	CAPIMachine           = Kind{CAPI, "Machine", "machines"}
+	HealthCheck           = Kind{CAPI, "MachineHealthCheck", "machinehealthchecks"}
 	Cluster               = Kind{CAPI, "Cluster", "clusters"}
 	Node                  = Kind{"", "Node", "nodes"}
 	ConfigMap             = Kind{"", "ConfigMap", "configmaps"}

@@ -38,13 +38,15 @@ type Group struct {
 
 // Spec has the fields that node-manager reads.
 type Spec struct {
-	NodeType    fleet.NodeType     `json:"nodeType"`
-	Cloud       CloudInstances     `json:"cloudInstances"`
-	Static      *StaticInstances   `json:"staticInstances,omitzero"`
-	Drain       *object.Count      `json:"nodeDrainTimeoutSecond,omitzero"`
-	Node        fleet.NodeTemplate `json:"nodeTemplate,omitzero"`
-	Rollout     Rollout            `json:"rollout,omitzero"`
-	Disruptions Disruptions        `json:"disruptions,omitzero"`
+	NodeType fleet.NodeType     `json:"nodeType"`
+	Cloud    CloudInstances     `json:"cloudInstances"`
+	Static   *StaticInstances   `json:"staticInstances,omitzero"`
+	Drain    *object.Count      `json:"nodeDrainTimeoutSecond,omitzero"`
+	Node     fleet.NodeTemplate `json:"nodeTemplate,omitzero"`
+	Rollout  Rollout            `json:"rollout,omitzero"`
+	// Repair is nil if the group does not name it.
+	Repair      *Repair     `json:"repair,omitzero"`
+	Disruptions Disruptions `json:"disruptions,omitzero"`
 }
 
 // CloudInstances describes the machines of a CloudEphemeral group.

@@ -91,6 +91,7 @@ func pathOf(name string) string {
 		{"spec.", object.FieldsOf[Spec]()}, {cloud, object.FieldsOf[CloudInstances]()},
 		{cloud + "capi.", object.FieldsOf[ClusterAPI]()}, {"spec.nodeTemplate.", object.FieldsOf[fleet.NodeTemplate]()},
 		{"spec.rollout.", object.FieldsOf[Rollout]()}, {"spec.disruptions.", object.FieldsOf[Disruptions]()},
+		{"spec.repair.", object.FieldsOf[Repair]()},
 	} {
 		if slices.Contains(level.keys, name) {
 			return level.path + name

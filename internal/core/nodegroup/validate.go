@@ -27,7 +27,7 @@ const cloud = "spec.cloudInstances."
 func (g Group) validate() []error {
 	faults := []error{g.validateClass(), g.validateName(), g.validateCounts(), g.validatePace(), g.validateZones()}
 	return slices.Concat(faults, g.validateByZone(), g.validateCAPI(), g.validateNode(),
-		g.Spec.Rollout.validate(), g.Spec.Disruptions.validate(), g.Requests.validate())
+		g.Spec.Rollout.validate(), g.Spec.Repair.validate(), g.Spec.Disruptions.validate(), g.Requests.validate())
 }
 
 func check(path, value string, rule func(string) []string) error {

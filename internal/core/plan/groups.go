@@ -149,14 +149,24 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 		return row.with(Create, wanted.Min, "the group has no pool yet")
 	case live == nil:
 		return row.with(Create, wanted.Min, "zone %s has no pool yet", wanted.Zone)
-	case live.Provisioned.Adoption != nil && live.Provisioned.Adoption.Pending:
-		return row.with(Update, 0, "NodeGroup %s takes it over, and its machines stay%s", wanted.Group,
-			alongWithTakeOver(zone.Differences))
 	}
 	edit := poolEdit{row: row, before: *live, after: *live, causes: effect.Causes{}, paused: paused(p.after[live.Ref])}
 	edit.after.Strategy, edit.after.Manual, edit.wasPaused = fleet.RollingUpdate, false, edit.paused
+	adopts := live.Provisioned.Adoption != nil && live.Provisioned.Adoption.Pending
+	if adopts {
+		edit.causes.Add(effect.InPlace, "NodeGroup "+wanted.Group+" takes it over, and its machines stay")
+	}
 	for _, d := range zone.Differences {
-		edit.causes.Add(map[bool]effect.Effect{true: effect.Replaces, false: effect.InPlace}[d.Rolls], d.String())
+		switch {
+		// Every take-over adds labels, and bounds where there were none.
+		case adopts && (d.From == d.To || d.From == "-1"):
+		case d.Rolls:
+			edit.causes.Add(effect.Replaces, d.String())
+		case d.Field == provision.RepairField && !wanted.Repair.Off:
+			edit.causes.Add(effect.Repairs, d.String())
+		default:
+			edit.causes.Add(effect.InPlace, d.String())
+		}
 	}
 	edit.from = ptr.Deref(live.SpecReplicas, 0)
 	edit.to, edit.note = ptr.Deref(zone.Replicas, edit.from),
@@ -167,19 +177,14 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 	} else if p.imagined[live.Ref] {
 		edit.most = most
 	}
+	if adopts {
+		// A rollout that is under way goes on, as it would have anyway.
+		edit.counted = true
+		return edit.judge()
+	}
 	rules := engine.Of(live.Group)
 	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool {
 		return !rules.Runs(rules.ReadSet(set), wanted.PoolTemplate())
 	})
 	return edit.judge()
-}
-
-// alongWithTakeOver names what changes beyond the labels and annotations that every take-over adds.
-func alongWithTakeOver(differences provision.Differences) (said string) {
-	for _, d := range differences {
-		if d.From != d.To && d.From != "-1" {
-			said += "; " + d.String()
-		}
-	}
-	return said
 }

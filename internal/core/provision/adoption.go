@@ -183,9 +183,10 @@ func (p Plan) adopt(group nodegroup.Group, zone Zone) []change.Write {
 			return string(now.GetUID()) == live.Provisioned.UID && Mismatch(zone.Wanted, engine.Candidate(now)) == "" &&
 				(!marks.Complete(live.Name) || marks.Group != group.Name)
 		}}
-		return p.amending(live, func(now *unstructured.Unstructured) *unstructured.Unstructured {
+		write := p.amending(live, func(now *unstructured.Unstructured) *unstructured.Unstructured {
 			return deployment.TakeOver(now, zone.Wanted)
 		}, p.unchanged(group), unchanged)
+		return []change.Write{p.telling(write[0], group, "PoolAdopted", "is taken over as it is")}
 	case adoption.Prunable,
 		adoption.Claimed && !zone.takesStep() && (adoption.Applier == "" || p.Now.Sub(adoption.AppliedAt) >= reclaimEvery):
 		return p.amending(live, func(now *unstructured.Unstructured) *unstructured.Unstructured {
@@ -221,7 +222,7 @@ func (p Plan) adoptionGaps(group nodegroup.Group) (gaps []string) {
 			gaps = append(gaps, fmt.Sprintf("%s still applies pool %s, or has within the hour, and would undo a "+
 				"rollout; take the pool out of its files", cmp.Or(adoption.Applier, adoption.AppliedBy), zone.Live.Name))
 		}
-		if zone.Live.Provisioned.RepairsAtOnce {
+		if zone.Live.Group == kinds.MCM && zone.Live.Provisioned.RepairsAtOnce {
 			gaps = append(gaps, fmt.Sprintf("the machines of pool %[1]s lack the label name=%[1]s, so MCM may "+
 				"replace all that are unhealthy at once; to add it replaces them", zone.Live.Name))
 		}

@@ -57,6 +57,8 @@ type Input struct {
 	Versions map[string]string
 	// Each doubt says why those objects may be out of date. That of the CRD stops only the writes.
 	GroupDoubt, DefinitionDoubt, PoolDoubt, ClusterDoubt, MachineDoubt error
+	// CheckDoubt is the same for the health checks.
+	CheckDoubt error
 	// Unseen has the API groups whose Machines or MachineSets cannot be read, for a moment or for good.
 	Unseen map[string]bool
 	// Now is the time. Watched is that since which the operator has seen every change, and is zero elsewhere.
@@ -75,6 +77,9 @@ type Plan struct {
 	Moves map[string]Moves
 	// Orphans are the pools of ours whose group or zone is gone, and that stay.
 	Orphans map[object.Ref]bool
+
+	// checks has the health checks by the path of their Cluster.
+	checks map[string][]fleet.HealthCheck
 }
 
 // Moves is what is to become of one group's pools.
@@ -85,6 +90,8 @@ type Moves struct {
 	Clash fleet.Finding
 	// Zones has an entry for each pool that the group asks for, and may have.
 	Zones []Zone
+	// Current are the pools of its zones, also while it is held.
+	Current []fleet.Pool
 	// Retired are its other pools, of which Removed are to be deleted.
 	Retired, Removed []fleet.Pool
 	// Wait says why those are not deleted yet.
@@ -113,7 +120,7 @@ type Zone struct {
 	// Unmarked is set under the policy Delete, until the pool records that its group has wanted it.
 	Unmarked bool
 
-	healthy, rollingOut bool
+	healthy, rollingOut, hasFaults bool
 	// oldest is when the first of its machines was made.
 	oldest time.Time
 	// classCopy is set if the pool needs a copy of its class. Nothing is written to the pool while it awaits that.
@@ -173,6 +180,7 @@ func Decide(s Input) Plan {
 	s, takeOvers := s.withCandidates()
 	plan := Plan{Input: s, Refusal: s.Refusal(s.Definition), Moves: map[string]Moves{}, Orphans: map[object.Ref]bool{}}
 	pools := s.index()
+	plan.checks = s.checksByCluster()
 	// A group comes after those that it waits for. One in a cycle is held, and waits for none.
 	var decide func(group nodegroup.Group)
 	decide = func(group nodegroup.Group) {
@@ -187,7 +195,11 @@ func Decide(s Input) Plan {
 				}
 			}
 		}
-		moves := s.moves(group, pools, awaited, takeOvers[group.Name].hold)
+		in := s.rolloutOf(group, pools, awaited)
+		moves := s.moves(in, pools, takeOvers[group.Name].hold)
+		for _, pool := range in.Pools {
+			moves.Current = append(moves.Current, pool.Live)
+		}
 		moves.Needs = append(moves.Needs, takeOvers[group.Name].needs...)
 		plan.Moves[group.Name] = moves
 	}
@@ -202,8 +214,8 @@ func Decide(s Input) Plan {
 	return plan
 }
 
-func (s Input) moves(group nodegroup.Group, pools inventory, awaited []string, ofTakeOver fleet.Finding) Moves {
-	in := s.rolloutOf(group, pools, awaited)
+func (s Input) moves(in rollout.Input, pools inventory, ofTakeOver fleet.Finding) Moves {
+	group := in.Group
 	if hold := cmp.Or(s.hold(group, pools), ofTakeOver); hold.Health != "" {
 		in.Frozen = hold.Message
 		return s.held(hold, in)
@@ -243,6 +255,9 @@ func (s Input) zones(in rollout.Input, decision rollout.Decision, pools inventor
 			clash = found
 		} else {
 			ref := pool.Ref(s.Namespace)
+			if pools.labelled[ref].count() > 0 {
+				pool = withRepair(pool, in.Group, fleet.Repair{})
+			}
 			zones = append(zones, Zone{
 				Wanted: pool, Step: rollout.Step{Spec: decision.Create(pool, pools.sets[ref])},
 				Survivors: min(pools.labelled[ref].count(), pool.Max),
@@ -256,7 +271,7 @@ func (s Input) compare(pool *rollout.Pool, step rollout.Step) Zone {
 	live, wanted := &pool.Live, step.Final
 	zone := Zone{
 		Wanted: wanted, Step: step, Live: live, Differences: differences(*live, wanted),
-		healthy:    pool.Judged.Health == fleet.Healthy,
+		healthy: pool.Judged.Health == fleet.Healthy, hasFaults: len(pool.Judged.AtFault()) > 0,
 		rollingOut: pool.Judged.Conditions.RollingOut == fleet.True || live.Provisioned.Outdated,
 	}
 	zone = s.onCopy(zone, *pool)

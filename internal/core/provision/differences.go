@@ -10,9 +10,13 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
 const cloud, taintsField = "spec.cloudInstances.", "spec.nodeTemplate.taints"
+
+// RepairField is that of a difference which may have dead machines replaced.
+const RepairField = "spec.repair"
 
 // Difference is a field of a group that a pool does not have yet.
 type Difference struct {
@@ -31,6 +35,14 @@ type Differences []Difference
 // Rolls reports whether they have the controller replace the pool's machines.
 func (all Differences) Rolls() bool {
 	return slices.ContainsFunc(all, func(d Difference) bool { return d.Rolls })
+}
+
+func (all Differences) String() string {
+	var said []string
+	for _, d := range all {
+		said = append(said, d.String())
+	}
+	return text.Some(said)
 }
 
 func (d Difference) String() string {
@@ -81,6 +93,12 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences Difference
 	value(cloud+"maxPerZone", live.Max, wanted.Max)
 	value(cloud+"maxSurgePerZone", &live.Surge, &wanted.Surge)
 	value(cloud+"maxUnavailablePerZone", &live.Unavailable, &wanted.Unavailable)
+	if live.Repair != wanted.Repair {
+		differences = append(differences,
+			Difference{RepairField, describe(live.Repair), describe(wanted.Repair), false, false})
+	} else if live.API == kinds.CAPI && wanted.Repair.On() && live.RepairsAtOnce {
+		differences = append(differences, Difference{Field: "the pool's maxInFlight"})
+	}
 	value("the pool's strategy", pool.Strategy, fleet.RollingUpdate)
 	if !live.Selects {
 		differences = append(differences, Difference{Field: "the pool's selector"})

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
@@ -17,8 +18,27 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/rollout"
 )
 
-// events has one for each step that a rollout has taken since the group's status was last written.
-func (p Plan) events(group nodegroup.Group, now *fleet.RolloutStatus) (events []*unstructured.Unstructured) {
+// statusEvents has one for a hold that has begun or ended since the group's status was last written, and those of
+// its rollout.
+func (p Plan) statusEvents(group nodegroup.Group, report nodegroup.Status) (events []*unstructured.Unstructured) {
+	switch before := group.Status; {
+	case report.Error != "" && (before.Error == "" || before.Reason != report.Reason):
+		events = append(events, p.event(group, "Held", report.Reason+": "+report.Error, report.Error, p.Now.Unix()))
+	case report.Error == "" && before.Error != "" && report.ManagedBy != "":
+		events = append(events, p.event(group, "HoldEnded", "the group is no longer held", p.Now.Unix()))
+	}
+	return append(events, p.rolloutEvents(group, report.Rollout)...)
+}
+
+// telling adds an Event to a write, which is created once that has succeeded.
+func (p Plan) telling(write change.Write, group nodegroup.Group, reason, format string, args ...any) change.Write {
+	message := "pool " + write.Object.GetName() + " " + fmt.Sprintf(format, args...)
+	write.Decided.Events = append(write.Decided.Events, p.event(group, reason, message, message, p.Now.Unix()))
+	return write
+}
+
+// rolloutEvents has one for each step that a rollout has taken since the group's status was last written.
+func (p Plan) rolloutEvents(group nodegroup.Group, now *fleet.RolloutStatus) (events []*unstructured.Unstructured) {
 	before := group.Status.Rollout
 	if before == nil || now == nil {
 		return nil
@@ -29,7 +49,8 @@ func (p Plan) events(group nodegroup.Group, now *fleet.RolloutStatus) (events []
 		})
 		if !known && zone.Phase != fleet.PhaseWaiting && (!zone.Since.IsZero() || zone.Phase == fleet.PhaseRolling) {
 			message := object.Message(fmt.Sprintf("zone %q is %s", zone.Zone, zone.Phase), zone.Message)
-			events = append(events, p.event(group, "Zone", zone.Phase, message, now.Revision, zone.Zone, zone.Since))
+			events = append(events,
+				p.event(group, "Zone"+string(zone.Phase), message, now.Revision, zone.Zone, zone.Since))
 		}
 	}
 	ended := now.Phase != before.Phase && (now.Phase == fleet.PhaseDone || now.Phase == fleet.PhaseFailed)
@@ -37,16 +58,15 @@ func (p Plan) events(group nodegroup.Group, now *fleet.RolloutStatus) (events []
 		(now.Reason != before.Reason || now.Revision != before.Revision)
 	if ended || waits {
 		message := object.Message(fmt.Sprintf("revision %s is %s", now.Revision, now.Phase), now.Message)
-		events = append(events, p.event(group, "Rollout", now.Phase, message, now.Revision, now.Reason, now.Since))
+		events = append(events,
+			p.event(group, "Rollout"+string(now.Phase), message, now.Revision, now.Reason, now.Since))
 	}
 	return events
 }
 
 // event has a name that follows from the step, so that a step which is reported twice has one Event.
-func (p Plan) event(
-	group nodegroup.Group, subject string, phase fleet.Phase, message string, step ...any,
-) *unstructured.Unstructured {
-	at, hash := metav1.NewTime(p.Now), sha256.Sum256(fmt.Append(nil, group.UID, subject, phase, step))
+func (p Plan) event(group nodegroup.Group, reason, message string, step ...any) *unstructured.Unstructured {
+	at, hash := metav1.NewTime(p.Now), sha256.Sum256(fmt.Append(nil, group.UID, reason, step))
 	event := corev1.Event{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
 		// The API server takes the Events of an object that has no namespace only in this one.
@@ -57,10 +77,10 @@ func (p Plan) event(
 			APIVersion: p.address(group.Ref, "").GetAPIVersion(), Kind: group.Kind, Name: group.Name,
 			UID: types.UID(group.UID),
 		},
-		Type: corev1.EventTypeNormal, Reason: subject + string(phase), Message: object.Clip(message),
+		Type: corev1.EventTypeNormal, Reason: reason, Message: object.Clip(message),
 		Source: corev1.EventSource{Component: module.Name}, FirstTimestamp: at, LastTimestamp: at, Count: 1,
 	}
-	if phase == fleet.PhaseReverting || phase == fleet.PhaseFailed {
+	if slices.Contains([]string{"ZoneReverting", "ZoneFailed", "RolloutFailed", "Held"}, reason) {
 		event.Type = corev1.EventTypeWarning
 	}
 	return &unstructured.Unstructured{Object: object.Encode(event)}

@@ -17,6 +17,10 @@ import (
 // Inform adds to the verdicts what only the plan knows: a group whose pools are well,
 // but are not what it asks for, is not Healthy.
 func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
+	if len(p.Moves) == 0 {
+		return judged
+	}
+	poolsByGroup := judged.PoolsByGroup()
 	for _, group := range p.Groups {
 		moves, provisioned := p.Moves[group.Name]
 		if !provisioned || !group.Ephemeral() || !group.Readable() {
@@ -27,14 +31,38 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 		if moves.Rollout != nil {
 			status.Rollout = &moves.Rollout.Status
 		}
+		p.countUpToDate(status, group, poolsByGroup[group.Name])
 		finding := moves.finding(group)
 		// These three say only that the pools are not yet what the group asks for.
 		calm := status.Health == fleet.Healthy || status.Reason == "NoPools" || status.Reason == "BelowMinimum"
 		if finding.Health == fleet.Failed || finding.Reason == fleet.RolloutFailed || finding.Health != "" && calm {
 			status.Verdict, status.Cause, status.FromPool = finding.Verdict, finding.Cause, false
+			status.Why = status.Summary(status.Evidence)
 		}
 	}
 	return judged
+}
+
+// countUpToDate counts the machines that are ready, and on the template that the group asks for.
+func (p Plan) countUpToDate(status *fleet.GroupStatus, group nodegroup.Group, pools []fleet.PoolStatus) {
+	if status.Replicas.UpToDate == nil || !group.Valid() {
+		return
+	}
+	moves, rules := p.Moves[group.Name], engine.Of(group.API())
+	status.Proved = new(int64)
+	status.Replicas.UpToDate = status.Proved
+	for _, pool := range pools {
+		i := slices.IndexFunc(moves.Current, func(live fleet.Pool) bool { return live.Ref == pool.Ref })
+		if i < 0 || pool.Proved == nil {
+			continue
+		}
+		live := moves.Current[i].Provisioned
+		wanted := rules.Pool(group, live.Zone)
+		if status.Version = wanted.Version; len(rules.Replacing(live.Template, wanted.Template)) == 0 &&
+			!object.Time(live.Restart).Before(group.Requests.RestartAt()) {
+			*status.Proved += *pool.Proved
+		}
+	}
 }
 
 func statusOf(judged fleet.Fleet, group nodegroup.Group) *fleet.GroupStatus {
@@ -49,8 +77,8 @@ func (m Moves) finding(group nodegroup.Group) fleet.Finding {
 		return !z.written() || z.Replicas != nil || z.Unmarked || z.Live.Deleting || z.Live.Provisioned.Outdated
 	}
 	unwritten := m.Hold.Reason == poolsPending || slices.ContainsFunc(m.Zones, func(z Zone) bool {
-		return !z.written()
-	})
+		return !z.written() || z.Replicas != nil || z.Unmarked || z.Step.Changed
+	}) || slices.ContainsFunc(m.Removed, m.removesNow)
 	switch refused, ofRollout := Refusal(group), m.rolloutFinding(); {
 	// Each output has its own way with a kind that cannot be read.
 	case m.Hold.Reason == kindUnavailable:
@@ -122,7 +150,7 @@ func (p Plan) gaps(group nodegroup.Group) (gaps []string) {
 		gaps = append(gaps, text.Some(group.Unread)+": node-manager does nothing with this")
 	}
 	gaps = slices.Concat(gaps, engine.Of(group.API()).Gaps(group), p.autoscalerGaps(group), p.templateGaps(group),
-		p.adoptionGaps(group))
+		p.adoptionGaps(group), p.repairGaps(group))
 	if skipped := group.Requests.Skipped(); len(skipped) > 0 {
 		gaps = append(gaps, "rollouts skip zone "+text.Some(skipped)+" until node-manager rollout retry "+group.Name)
 	}

@@ -68,9 +68,9 @@ func (s Input) holdOfTemplates(zone Zone) fleet.Finding {
 	for _, ref := range zone.Wanted.Templates(s.Namespace) {
 		switch referent := s.Referents[ref]; {
 		case referent.Terminating:
-			return holdFor(fleet.Failed, "TemplateMissing", "%s is being deleted; %s", ref, howToRestore)
+			return holdFor(fleet.Failed, fleet.TemplateMissing, "%s is being deleted; %s", ref, howToRestore)
 		case referent.Gone():
-			return holdFor(fleet.Failed, "TemplateMissing", "%s does not exist; the group goes on once it is there",
+			return holdFor(fleet.Failed, fleet.TemplateMissing, "%s does not exist; the group goes on once it is there",
 				ref)
 		}
 		if hold := s.holdOfRights(ref); hold.Health != "" && zone.Differences.Rolls() {

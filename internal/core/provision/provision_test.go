@@ -156,7 +156,7 @@ func TestWhatIsWritten(t *testing.T) {
 		"no Cluster":                         {capi, "", "does not exist"},
 		"a paused Cluster":                   {fixture.With(capi, gone) + fixture.With(cluster, "spec: {paused: true}") + built(capi), "", "is paused"},
 		"a Cluster that is deleted":          {capi + fixture.With(cluster, gone), "", "being deleted"},
-		"pools in another namespace":         {mcm + built(mcm, "metadata: {namespace: old}", "metadata: {namespace: old}"), "", "not in machineNamespace"},
+		"pools in another namespace":         {mcm + built(mcm, "metadata: {namespace: old}", "metadata: {namespace: old}"), "", "cannot move there"},
 		"a pool without the mark":            {fixture.Cloud(mcm, "maxPerZone: 4") + built(mcm, "metadata: {labels: {app.kubernetes.io/managed-by: null}}"), "apply b", "until you put back the label app.kubernetes.io/managed-by=node-manager"},
 		"a stranger with the label":          {mcm + stranger, "", "no pool is added beside it"},
 		"a zone swapped beside it":           {fixture.Cloud(onlyA, "zones: [a, c]") + built(mcm) + stranger, "", "no pool is added beside it"},

@@ -47,7 +47,8 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error)
 					return p.Orphans[pool.Ref]
 				})
 				report = p.report(group, status, own, p.failure(group, failing))
-				report.Warnings = append(slices.Clip(report.Warnings), p.unprotected(group, failing)...)
+				report.Warnings = append(slices.Clip(report.Warnings),
+					slices.Concat(p.unprotected(group, failing), p.unchecked(group, failing))...)
 				setConditions(&report, status, group.Status.Conditions, p.Now)
 			}
 		}
@@ -56,7 +57,7 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error)
 			obj.Object["status"] = patch
 			writes = append(writes, change.Write{
 				Action: change.Amend, Object: obj,
-				Decided: &change.Decision{Status: true, Events: p.events(group, report.Rollout)},
+				Decided: &change.Decision{Status: true, Events: p.statusEvents(group, report)},
 			})
 		}
 	}
@@ -110,7 +111,7 @@ func (p Plan) report(
 	known := func(count *int64) *int64 { return ptr.To(ptr.Deref(count, 0)) }
 	report := nodegroup.Status{
 		Health: status.Health, Reason: status.Reason, ManagedBy: module.Name, ObservedGeneration: group.Generation,
-		Engine: group.ClassEngine(), Rollout: status.Rollout,
+		Engine: group.ClassEngine(), Rollout: status.Rollout, KubernetesVersion: status.Running,
 		Error: cmp.Or(moves.Hold.Message, moves.Clash.Message, failure.Message), Warnings: status.Gaps,
 		Min: replicas.Min, Max: replicas.Max,
 		Nodes: new(int64), Ready: known(replicas.Ready), UpToDate: known(replicas.UpToDate),
@@ -129,7 +130,6 @@ func (p Plan) report(
 		report.Engine = status.Engines[0]
 	}
 	for _, pool := range pools {
-		report.KubernetesVersion = cmp.Or(report.KubernetesVersion, pool.Version)
 		*report.Nodes += max(*known(pool.Replicas.Ready),
 			pool.MachinesByState[fleet.MachineReady]+pool.MachinesByState[fleet.MachineUnhealthy])
 		for _, machine := range pool.AtFault() {
@@ -145,35 +145,30 @@ func (p Plan) report(
 
 // setConditions makes Ready stricter than Deckhouse does: whoever waits for it wants the rollout over.
 func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []metav1.Condition, now time.Time) {
-	trouble := report.Error
-	if trouble == "" && len(report.Failures) > 0 {
-		trouble = "machine " + report.Failures[0].Name + ": " + report.Failures[0].LastOperation.Description
+	cause := cmp.Or(report.Error, status.Why)
+	if cause != "" {
+		cause = object.Clip(report.Reason + ": " + cause)
 	}
-	failed := status.Rollout != nil && rollout.HasFailed(*status.Rollout)
-	if report.Error == "" && failed {
-		trouble = status.Rollout.Message
-	}
-	report.Summary = &nodegroup.Summary{Ready: fleet.TristateOf(trouble == ""), Message: trouble}
+	failed, troubled := status.Rollout != nil && rollout.HasFailed(*status.Rollout),
+		report.Error != "" || report.Health.Alarming()
+	report.Summary = &nodegroup.Summary{Ready: fleet.TristateOf(!troubled), Message: cause}
 	report.Conditions = slices.Clone(before)
 	set := func(name string, holds bool, message string) {
 		meta.SetStatusCondition(&report.Conditions, metav1.Condition{
 			Type: name, Status: metav1.ConditionStatus(fleet.TristateOf(holds)),
-			Reason: report.Reason, Message: message, LastTransitionTime: metav1.NewTime(now),
+			Reason: report.Reason, ObservedGeneration: report.ObservedGeneration,
+			Message: map[bool]string{true: message}[holds != (name == "Ready")], LastTransitionTime: metav1.NewTime(now),
 		})
 	}
-	if report.Health == fleet.Healthy && report.Error == "" {
-		set("Ready", true, "")
-	} else {
-		set("Ready", false, cmp.Or(trouble, status.Message, status.Rule))
-	}
+	set("Ready", report.Health == fleet.Healthy && report.Error == "", cause)
 	// kstatus, and so Flux, waits while the first is True, and gives up at the second. So a hold that may end
 	// by itself, such as for a class that is applied a moment later, is not Stalled.
-	stalled, underWay := failed ||
-		report.Reason == misconfigured, status.Rollout != nil && status.Rollout.Phase != fleet.PhaseDone
+	stalled := failed || report.Reason == misconfigured || report.Reason == TakeOverRefused
+	underWay := status.Rollout != nil && status.Rollout.Phase != fleet.PhaseDone
 	set("Reconciling", !stalled && (underWay || report.Health == fleet.Progressing), "")
-	set("Stalled", stalled, map[bool]string{true: trouble}[stalled])
+	set("Stalled", stalled, cause)
 	set("Updating", status.Conditions.RollingOut == fleet.True, "")
-	set("Error", trouble != "", trouble)
+	set("Error", troubled, cause)
 	set("Scaling", status.Conditions.ScalingUp == fleet.True || status.Conditions.ScalingDown == fleet.True, "")
 }
 

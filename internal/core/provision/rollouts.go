@@ -38,7 +38,7 @@ func (s Input) rolloutOf(group nodegroup.Group, pools inventory, awaited []strin
 			Unseen: s.Unseen[pool.Group] || s.PoolDoubt != nil,
 		}
 		if group.Valid() {
-			judged.Wanted = engine.Of(group.API()).Pool(group, zone)
+			judged.Wanted = withRepair(engine.Of(group.API()).Pool(group, zone), group, pool.Provisioned.Repair)
 		}
 		in.Pools = append(in.Pools, judged)
 	}

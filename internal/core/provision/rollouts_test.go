@@ -155,10 +155,19 @@ func TestATemplateIsKeptWhileAPoolUsesItOrMayRevertToIt(t *testing.T) {
 	pruned := class("small", ours)
 	pruned.Presence, pruned.Terminating = fleet.Missing, true
 	waiting := fixture.With(next, "spec: {disruptions: {approvalMode: Manual}}") + built(mcm)
-	o, _ = decide("Orphan", waiting, pruned)
+	o, _ = decide("Orphan", waiting, pruned, class("next"), class("small-b", ours))
 	spare := o.Provisioning.Needs()[len(o.Provisioning.Needs())-1]
-	_, writes = decide("Orphan", waiting, pruned, fleet.Referent{Record: object.Record{Ref: spare}, Presence: fleet.Missing})
+	_, writes = decide("Orphan", waiting, pruned, class("next"), class("small-b", ours), fleet.Referent{Record: object.Record{Ref: spare}, Presence: fleet.Missing})
 	g.Expect(writes).To(MatchRegexp(`^create small-copy-\w+ \[\];$`))
 	o, _ = decide("Delete", waiting, pruned, class("next"), class("small-b"), class(spare.Name))
 	g.Expect(object.Text(o.Provisioning.Writes()[0].Object, "spec", "template", "spec", "class", "name")).To(Equal(spare.Name))
+}
+
+func TestTimeInWhichTheControllerWasDownDoesNotCountAfterALaterPause(t *testing.T) {
+	stoppedLate := func(record *fleet.RolloutRecord) { record.Stopped = noon.Add(-30 * time.Minute) }
+	known, settings := read("Orphan", next+midway(next, mcm, stoppedLate))
+	for back, phase := range map[time.Duration]fleet.Phase{31 * time.Minute: fleet.PhaseRolling, 2 * time.Hour: fleet.PhaseReverting} {
+		settings.Watched = noon.Add(-back)
+		NewWithT(t).Expect(derive.From(known, settings, noon).Provisioning.Moves["web"].Zones[0].Step.Record.Phase).To(Equal(phase))
+	}
 }

@@ -49,7 +49,8 @@ func (p Plan) Writes() (writes []change.Write) {
 		}
 		for _, pool := range moves.Removed {
 			if moves.removesNow(pool) {
-				pools = append(pools, p.remove(group, pool))
+				pools = append(pools,
+					p.telling(p.remove(group, pool), group, "PoolDeleted", "is deleted with its machines"))
 			}
 		}
 	}
@@ -102,7 +103,7 @@ func (p Plan) setFinalizer(group nodegroup.Group, present bool) change.Write {
 func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 	live := zone.Live
 	if live == nil {
-		return []change.Write{p.create(group, zone)}
+		return []change.Write{p.telling(p.create(group, zone), group, "PoolCreated", "is created")}
 	}
 	if writes := p.adopt(group, zone); writes != nil {
 		return writes
@@ -126,6 +127,11 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 			// If the rest of the edit would be refused, its bounds wait with it.
 			write.Decided.Trial = p.manifest(zone)
 		}
+		// That a new pool is yet to be given its first count is no news.
+		if live.SpecReplicas != nil {
+			write = p.telling(write, group, "CountCorrected", "goes from %d to %d, to be within its bounds",
+				*live.SpecReplicas, *zone.Replicas)
+		}
 		return []change.Write{write}
 	case zone.Unmarked:
 		return []change.Write{p.mark(group, *live)}
@@ -134,7 +140,8 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 		obj.Object["spec"] = map[string]any(removals)
 		return []change.Write{decided(change.Amend, obj, p.unchanged(group), p.stillOurs(*live, false))}
 	case len(zone.Due) > 0:
-		return []change.Write{decided(change.Apply, p.manifest(zone), p.premises(group, zone)...)}
+		write := decided(change.Apply, p.manifest(zone), p.premises(group, zone)...)
+		return []change.Write{p.telling(write, group, "PoolChanged", "is changed: %s", zone.Due)}
 	case zone.Step.Changed:
 		return []change.Write{p.record(group, zone)}
 	default:

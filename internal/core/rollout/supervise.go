@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 // supervise moves a zone on by its own evidence. It judges the template that the pool has, also where the group
@@ -72,6 +73,10 @@ func (r *rollout) try(z *zone) {
 		return
 	}
 	if !z.next.Stopped.IsZero() {
+		// The stop may have been recorded late, as when an engine's webhook was down with its controller.
+		if !r.Watched.IsZero() {
+			z.next.Clock = latest(z.next.Clock, object.Earliest(r.Watched.UTC().Truncate(time.Second), z.next.Stopped))
+		}
 		z.next.Clock, z.next.Stopped = z.next.Clock.Add(r.stamp().Sub(z.next.Stopped)), time.Time{}
 	}
 	if z.next.Phase == fleet.PhaseRolling {

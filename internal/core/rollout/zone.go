@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
@@ -30,6 +31,8 @@ type zone struct {
 // machines sums up those of a pool. A new one is on the template that the pool should have now.
 type machines struct {
 	new, ready, old int64
+	// oldReady counts those of the old that are ready, and dead those of the new that are at fault.
+	oldReady, dead int64
 	// moving is set while one is booting or being deleted.
 	moving bool
 	// draining names an old one that is being deleted.
@@ -103,12 +106,14 @@ func (m *machines) add(machine fleet.Machine, isNew bool) {
 	switch {
 	case !isNew && deleting:
 		m.old, m.draining = m.old+1, cmp.Or(m.draining, machine.Name)
+	case !isNew && machine.State == fleet.MachineReady:
+		m.old, m.oldReady = m.old+1, m.oldReady+1
 	case !isNew:
 		m.old++
 	case machine.State == fleet.MachineReady:
 		m.new, m.ready = m.new+1, m.ready+1
 	case machine.Fault != "":
-		m.new, m.fault = m.new+1, cmp.Or(m.fault, describe(machine))
+		m.new, m.dead, m.fault = m.new+1, m.dead+1, cmp.Or(m.fault, describe(machine))
 	case !deleting:
 		if m.new++; m.lagging == "" || machine.Created.Before(m.since) {
 			m.lagging, m.since = describe(machine), machine.Created
@@ -160,6 +165,13 @@ func (z *zone) disturbed() bool {
 func (z *zone) step() Step {
 	spec := With(z.Wanted, z.next.Current)
 	z.next.Current = spec.PoolTemplate()
+	// While a machine of the good template is dead, neither engine deletes the failed ones of the bad template, and
+	// while those stay, neither repairs the dead one. Letting the dead count as unavailable ends that, at no loss.
+	if m := z.machines; z.isLastGood() && has(z.stored.Current, z.next.Current) && m.old > 0 && m.oldReady == 0 &&
+		m.dead > 0 {
+		allowed, _ := intstr.GetScaledValueFromIntOrPercent(&spec.Unavailable, int(z.desired()), false)
+		spec.Unavailable = intstr.FromInt32(int32(max(int64(allowed), m.dead)))
+	}
 	// What follows from the group alone is written with the next change to the pool, and causes no write.
 	stored := z.stored
 	if stored.Current.Taints = z.next.Current.Taints; has(stored.Current, z.next.Current) {

@@ -35,6 +35,15 @@ func Pools(pools []fleet.PoolStatus) []Sample {
 				Prefix + "pool_oldest_boot_timestamp_seconds", id, float64(pool.Machines[i].Since.Unix()),
 			})
 		}
+		repairs := map[fleet.Outlook]float64{}
+		for _, machine := range pool.AtFault() {
+			repairs[machine.Outlook]++
+		}
+		for _, outlook := range []fleet.Outlook{fleet.RepairDue, fleet.RepairUnderway, fleet.RepairNone} {
+			if repairs[outlook] > 0 {
+				samples = append(samples, Sample{Prefix + "pool_repairs", id.with("state", string(outlook)), repairs[outlook]})
+			}
+		}
 		// A pool whose machines are not seen has no series, rather than zeroes.
 		for _, state := range fleet.MachineStates {
 			if len(pool.MachinesByState) > 0 {

@@ -31,6 +31,7 @@ var Help = map[string]string{
 	"cluster_health": "Always 1. Gives a cluster's health and reason.",
 	"cluster_own_health": "Always 1. Gives a cluster's health and reason, " +
 		"leaving out what its pools' verdicts tell.",
+	"pool_repairs":                       "A pool's dead machines, by whether their repair is due, is underway, or will not come.",
 	"pool_orphaned":                      "1 for a provisioned pool whose NodeGroup or zone is gone.",
 	"pool_oldest_boot_timestamp_seconds": "When the boot of a pool's longest-booting machine began.",
 	"node_group_info":                    "Always 1. Gives a NodeGroup's node type.",

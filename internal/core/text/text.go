@@ -62,6 +62,9 @@ func YAML(value any) ([]byte, error) {
 
 func printable(r rune) bool { return r == '\n' || unicode.IsPrint(r) }
 
+// Capitalized makes a clause of ours the beginning of a sentence.
+func Capitalized(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] }
+
 // Count is "1 pool" or "2 pools".
 func Count(n int, singular, plural string) string {
 	if n == 1 {

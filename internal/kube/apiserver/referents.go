@@ -26,7 +26,16 @@ const listedFrom = 10
 // Referents reads the objects that a decision needs. Only control planes and pools are read whole.
 // Of the rest it reads the metadata, since a bootstrap template may hold secrets.
 func (c *Client) Referents(ctx context.Context, refs []object.Ref) []fleet.Referent {
-	collectionOf := func(ref object.Ref) object.Ref { ref.Name = ""; return ref }
+	namespaces := map[string]bool{}
+	for _, ref := range refs {
+		namespaces[ref.Namespace] = true
+	}
+	collectionOf := func(ref object.Ref) object.Ref {
+		if ref.Name = ""; len(namespaces) >= listedFrom {
+			ref.Namespace = ""
+		}
+		return ref
+	}
 	counts, lists := map[object.Ref]int{}, map[object.Ref]func() (map[object.Ref]fleet.Referent, error){}
 	for _, ref := range refs {
 		of := collectionOf(ref)

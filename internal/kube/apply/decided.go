@@ -42,6 +42,8 @@ func (a *Applier) carryOutDecided(ctx context.Context, w change.Write, reads *sh
 }
 
 func (a *Applier) tell(ctx context.Context, events []*unstructured.Unstructured) {
+	// Events go at the rate of urgent requests, so that they take no request from the pools.
+	ctx = apiserver.Urgently(ctx)
 	for _, event := range events {
 		if _, err := a.create(ctx, event); err != nil && !apierrors.IsAlreadyExists(err) {
 			a.eventWarnings.Do(func() {

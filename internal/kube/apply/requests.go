@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,4 +81,14 @@ func versionOf(obj *unstructured.Unstructured) string {
 		return ""
 	}
 	return obj.GetResourceVersion()
+}
+
+// Scale sets a pool's count through its scale subresource.
+func (a *Applier) Scale(ctx context.Context, pool object.VersionedRef, replicas int64) error {
+	_, err := apiserver.Request(a.client, pool, func(at apiserver.Endpoint) (*unstructured.Unstructured, error) {
+		patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)
+		return at.Whole.Patch(ctx, pool.Name, types.MergePatchType, patch,
+			metav1.PatchOptions{FieldManager: a.manager}, "scale")
+	})
+	return err
 }

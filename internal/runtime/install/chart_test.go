@@ -2,6 +2,7 @@ package install
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,7 +74,9 @@ func TestTheChartGrantsWhatTheModuleNeedsAndManagesNothingElse(t *testing.T) {
 			g.Expect(held.cover(each)).To(BeTrue(), "%s: lacks %v", set, each)
 		}
 		for each := range held {
-			if each.verb == "delete" && cmp.Or(each.name, each.resource) != "secrets" && !strings.HasSuffix(each.name, "-fleet") {
+			// The operator writes these itself, and not through its release.
+			own := slices.Contains([]string{"secrets", "machinehealthchecks"}, cmp.Or(each.name, each.resource))
+			if each.verb == "delete" && !own && !strings.HasSuffix(each.name, "-fleet") {
 				g.Expect(needed).To(HaveKey(each), set)
 			}
 		}

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -45,6 +47,12 @@ func ReadMachine(obj *unstructured.Unstructured) fleet.Machine {
 	read.Cluster = m.Spec.ClusterName
 	read.ControlPlane = m.Metadata.Labels.ControlPlane != nil
 	read.Diagnosis = m.diagnose()
+	read.NodeIsReady = read.Fault != "" && m.newer.Conditions.Get("NodeReady").Holds() &&
+		m.condition("HealthCheckSucceeded").Status != "False"
+	if read.Draining = read.State == fleet.MachineDeleting && m.draining(); read.Draining {
+		seconds, _, _ := unstructured.NestedInt64(obj.Object, "spec", "deletion", "nodeDrainTimeoutSeconds")
+		read.DrainTimeout = ptr.Deref(deployment.Seconds(object.Text(obj, "spec", "nodeDrainTimeout")), seconds)
+	}
 	read.PoolLabel = m.Metadata.Labels.Deployment
 	read.Owner, read.Created = m.Metadata.Owner(fleet.BareMachineSet), m.Metadata.Created()
 
@@ -79,6 +87,11 @@ func (m machine) good() bool {
 	}
 	return m.hasNode() && !m.legacy.Conditions.Get("Ready").Lacking() &&
 		!m.legacy.Conditions.Get("NodeHealthy").Lacking()
+}
+
+func (m machine) draining() bool {
+	return m.newer.Conditions.Get("Deleting").Reason == "DrainingNode" ||
+		len(m.newer.Conditions) == 0 && m.legacy.Conditions.Get("DrainingSucceeded").Status == "False"
 }
 
 func (m machine) hasNode() bool { return m.Status.NodeRef.Name != "" }

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -32,7 +33,8 @@ type deploymentSpec struct {
 		Strategy deployment.Strategy `json:"strategy"`
 		After    string              `json:"after,omitempty"`
 	} `json:"rollout,omitzero"`
-	RolloutAfter string `json:"rolloutAfter,omitempty"`
+	RolloutAfter string                 `json:"rolloutAfter,omitempty"`
+	Remediation  deployment.Remediation `json:"remediation,omitzero"`
 }
 
 type machineSpec struct {
@@ -76,6 +78,8 @@ func selector(pool fleet.PoolSpec) map[string]string {
 	return map[string]string{clusterLabel: pool.Cluster, deploymentLabel: pool.Name()}
 }
 
+var oneAtATime = deployment.Remediation{MaxInFlight: intstr.FromInt32(1)}
+
 // Manifest spells the pool in one API version.
 func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured {
 	spec := deploymentSpec{Spec: deployment.NewSpec[machineSpec](pool, selector(pool)), Cluster: pool.Cluster}
@@ -89,7 +93,11 @@ func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unst
 	for _, each := range pool.Node.Taints {
 		machine.Taints = append(machine.Taints, taint{each, "Always"})
 	}
+	if pool.Repair.On() {
+		spec.Remediation = oneAtATime
+	}
 	if version == "v1beta1" {
+		spec.Strategy.Remediation, spec.Remediation = spec.Remediation, deployment.Remediation{}
 		machine.NodeDrainTimeout, spec.RolloutAfter = deployment.Duration(pool.Drain), pool.Restart
 	} else {
 		spec.Rollout.After = pool.Restart
@@ -111,6 +119,7 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	machine, metadata := spec.Template.Spec, spec.Template.Metadata
 	ours.Selects, ours.Restart = ours.Adopted != "" || spec.Selects(selector(ours.PoolSpec)), RestartOf(obj)
 	ours.Drain = cmp.Or(deployment.Seconds(machine.NodeDrainTimeout), machine.Deletion.Drain)
+	ours.RepairsAtOnce = cmp.Or(spec.Remediation, spec.Strategy.Remediation) != oneAtATime
 	ours.OtherTimeouts = machine.Deletion.VolumeDetach != nil || machine.Deletion.NodeDeletion != nil
 	_, ours.SkipsEviction = metadata.Annotations[skipDrainAnnotation]
 	ours.Node.Labels, ours.Node.Annotations = metadata.Labels, metadata.Annotations

@@ -2,6 +2,7 @@ package capi
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 		pool.Bootstrap.Name = name
 	} else if name != "" {
 		pool.Bootstrap.DataSecretName = name
+	}
+	if pool.Repair = group.Spec.Repair.Policy(); pool.Repair.On() {
+		pool.Repair.Join = max(pool.Repair.Join, shortestJoin)
 	}
 	pool.Version, pool.Capacity = withV(own.Version), capacity(pool, own.Capacity)
 	return pool
@@ -95,13 +99,17 @@ func labelIsOnNode(key string) bool {
 		object.UnderDomain(key, "node-restriction.kubernetes.io") || object.UnderDomain(key, nodeDomain)
 }
 
-// Gaps says which of a valid group's labels and annotations do not reach its Nodes.
+// Gaps says which fields of a valid group Cluster API cannot carry out as they are written.
 func Gaps(group nodegroup.Group) (gaps []string) {
 	gap := func(field string, entries map[string]string, reaches func(key string) bool) {
 		if lost := slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), reaches); len(lost) > 0 {
 			gaps = append(gaps, "spec.nodeTemplate."+field+": Cluster API puts "+text.Some(lost)+
 				" on the Machine and not on the Node, unless it runs with --additional-sync-machine-"+field)
 		}
+	}
+	if repair := group.Spec.Repair.Policy(); repair.On() && repair.Join < shortestJoin {
+		gaps = append(gaps, fmt.Sprintf("spec.repair.joinTimeout: Cluster API takes no less than %ds, and gets that",
+			shortestJoin))
 	}
 	gap("labels", group.Spec.Node.Labels, labelIsOnNode)
 	gap("annotations", group.Spec.Node.Annotations, func(key string) bool {

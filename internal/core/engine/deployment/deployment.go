@@ -43,6 +43,13 @@ type Strategy struct {
 		Surge       intstr.IntOrString `json:"maxSurge"`
 		Unavailable intstr.IntOrString `json:"maxUnavailable"`
 	} `json:"rollingUpdate"`
+	// Only v1beta1 of Cluster API has this here.
+	Remediation Remediation `json:"remediation,omitzero"`
+}
+
+// Remediation is how many machines of a pool Cluster API repairs at a time.
+type Remediation struct {
+	MaxInFlight intstr.IntOrString `json:"maxInFlight"`
 }
 
 // NewSpec has the pool's strategy, and selects its machines by those labels. An adopted pool keeps its own.
@@ -76,6 +83,9 @@ func Manifest(pool fleet.PoolSpec, namespace, version, boundsPrefix string, spec
 		boundsPrefix + "min-size": strconv.FormatInt(pool.Min, 10),
 		boundsPrefix + "max-size": strconv.FormatInt(pool.Max, 10),
 	}
+	if pool.Repair != (fleet.Repair{}) {
+		annotations[fleet.RepairAnnotation] = pool.Repair.Annotation()
+	}
 	if pool.Adopted != "" {
 		annotations[fleet.AdoptedAnnotation] = pool.AdoptedMark()
 	} else {
@@ -106,7 +116,8 @@ func Read(obj *unstructured.Unstructured, pool fleet.Pool, boundsPrefix string, 
 		PoolSpec: fleet.PoolSpec{
 			API: pool.Group, Group: pool.Marks.Group, Zone: pool.Marks.Zone, Cluster: pool.Cluster,
 			Namespace: pool.Namespace, Template: pool.Template,
-			Min: count(annotations[boundsPrefix+"min-size"]), Max: count(annotations[boundsPrefix+"max-size"]),
+			Repair: fleet.ReadRepair(annotations[fleet.RepairAnnotation]),
+			Min:    count(annotations[boundsPrefix+"min-size"]), Max: count(annotations[boundsPrefix+"max-size"]),
 			Surge: strategy.Pace.Surge, Unavailable: strategy.Pace.Unavailable,
 		},
 	}

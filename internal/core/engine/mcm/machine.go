@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -17,6 +18,11 @@ type machine struct {
 	Spec     struct {
 		ProviderID     string `json:"providerID"`
 		NodeConditions string `json:"nodeConditions"`
+		// These are untyped, since no verdict rests on them.
+		HealthTimeout   any `json:"healthTimeout"`
+		CreationTimeout any `json:"creationTimeout"`
+		DrainTimeout    any `json:"drainTimeout"`
+		NoHealthTimeout any `json:"disableHealthTimeout"`
 	} `json:"spec"`
 	Status struct {
 		// Conditions are a copy of its Node's.
@@ -40,7 +46,7 @@ func ReadMachine(obj *unstructured.Unstructured) fleet.Machine {
 	var m machine
 	record := object.Read(obj, kinds.MCMMachine.Versions(), &m)
 	phase := object.Clip(m.Status.CurrentStatus.Phase)
-	return fleet.Machine{
+	read := fleet.Machine{
 		Record:        record,
 		Diagnosis:     m.diagnose(),
 		Node:          m.Metadata.Labels.Node,
@@ -51,6 +57,33 @@ func ReadMachine(obj *unstructured.Unstructured) fleet.Machine {
 		Phase:         phase,
 		Terminating:   m.Metadata.Deleting() || phase == "Terminating",
 		DeletionBegan: m.Metadata.DeletionBegan(),
+		Repair: fleet.Repair{
+			After: timeout(m.Spec.HealthTimeout, defaultHealth), Join: timeout(m.Spec.CreationTimeout, defaultCreation),
+		},
+	}
+	if m.Spec.NoHealthTimeout == true {
+		read.Repair.After = 0
+	}
+	if read.Draining = read.Terminating &&
+		strings.Contains(m.Status.LastOperation.Description, "Initiate node drain"); read.Draining {
+		read.DrainTimeout = max(timeout(m.Spec.DrainTimeout, defaultDrain), 1)
+	}
+	return read
+}
+
+// The defaults of MCM's flags, in seconds.
+const defaultHealth, defaultCreation, defaultDrain = 10 * 60, 20 * 60, 2 * 60 * 60
+
+// timeout is 0 for one that stands for never.
+func timeout(written any, otherwise int64) int64 {
+	text, _ := written.(string)
+	switch seconds := deployment.Seconds(text); {
+	case seconds == nil:
+		return otherwise
+	case *seconds >= forever:
+		return 0
+	default:
+		return max(*seconds, 1)
 	}
 }
 

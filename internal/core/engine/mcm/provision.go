@@ -1,6 +1,7 @@
 package mcm
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -24,6 +25,8 @@ const (
 	// shortestDrain is the pause between MCM's tries at an eviction, in seconds. With less time than
 	// that it makes no try, and deletes the pod.
 	shortestDrain = 20
+	// forever is ten years, in seconds. Only MCM's latest versions can turn a timeout off.
+	forever = 10 * 365 * 24 * 60 * 60
 	// restartAnnotation is in the template's metadata, where any change replaces the machines.
 	restartAnnotation = module.Name + "/restart"
 )
@@ -34,6 +37,10 @@ func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 	// MCM does nothing with this but compare it, so only a pool that has it already gets it.
 	if pool.Adopted != "" {
 		pool.Class.APIGroup = group.Class.APIGroup
+	}
+	// MCM's own defaults are those of a group.
+	if group.Spec.Repair != nil {
+		pool.Repair = group.Spec.Repair.Policy()
 	}
 	if pool.Drain != nil {
 		pool.Drain = ptr.To(max(*pool.Drain, shortestDrain))
@@ -66,6 +73,9 @@ func Gaps(group nodegroup.Group) (gaps []string) {
 		const format = "spec.nodeDrainTimeoutSecond: with %d, MCM would evict no pod, so it gets %d"
 		gaps = append(gaps, fmt.Sprintf(format, seconds, shortestDrain))
 	}
+	if repair := group.Spec.Repair.Policy(); repair.On() && min(repair.After, repair.Join) < 60 {
+		gaps = append(gaps, "spec.repair: MCM looks at a machine's timeouts only once a minute")
+	}
 	if !reflect.ValueOf(group.Spec.Cloud.CAPI).IsZero() {
 		gaps = append(gaps, "spec.cloudInstances.capi: MCM does nothing with this")
 	}
@@ -75,6 +85,8 @@ func Gaps(group nodegroup.Group) (gaps []string) {
 type machineSpec struct {
 	Class           object.LocalRef `json:"class"`
 	DrainTimeout    string          `json:"drainTimeout,omitempty"`
+	HealthTimeout   string          `json:"healthTimeout,omitempty"`
+	CreationTimeout string          `json:"creationTimeout,omitempty"`
 	EvictionRetries *int64          `json:"maxEvictRetries,omitempty"`
 	Node            struct {
 		Metadata deployment.Metadata `json:"metadata"`
@@ -94,6 +106,10 @@ func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unst
 	machine := &spec.Template.Spec
 	machine.Class, machine.DrainTimeout = pool.Class, deployment.Duration(pool.Drain)
 	machine.Node.Metadata = deployment.Metadata{Labels: pool.Node.Labels, Annotations: pool.Node.Annotations}
+	if repair := pool.Repair; repair != (fleet.Repair{}) {
+		machine.HealthTimeout = deployment.Duration(ptr.To(cmp.Or(repair.After, forever)))
+		machine.CreationTimeout = deployment.Duration(ptr.To(cmp.Or(repair.Join, forever)))
+	}
 	if len(pool.Node.Taints) > 0 {
 		machine.Node.Spec.Taints = pool.Node.Taints
 	}
@@ -112,6 +128,10 @@ func readProvisioned(obj *unstructured.Unstructured, pool fleet.Pool) *fleet.Pro
 	ours.Drain = deployment.Seconds(spec.Template.Spec.DrainTimeout)
 	ours.Node = fleet.NodeTemplate{
 		Labels: node.Metadata.Labels, Annotations: node.Metadata.Annotations, Taints: node.Spec.Taints,
+	}
+	if machine := spec.Template.Spec; ours.Repair != (fleet.Repair{}) {
+		ours.Repair.After = timeout(machine.HealthTimeout, defaultHealth)
+		ours.Repair.Join = timeout(machine.CreationTimeout, defaultCreation)
 	}
 	ours.SkipsEviction = ptr.Deref(spec.Template.Spec.EvictionRetries, 1) <= 0
 	ours.ForcesDeletion, _ = strconv.ParseBool(spec.Template.Metadata.Labels["force-deletion"])
