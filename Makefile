@@ -8,7 +8,7 @@ export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 GO_TEST := go test -vet=off -timeout 40m
 
 .DEFAULT_GOAL := help
-.PHONY: help build unit test test-race test-model test-real test-real-short test-plan test-upgrade test-image lint bench demo dist image deckhouse deckhouse-push helm servers kubectl prometheus clean
+.PHONY: help build unit test test-race test-model test-real test-real-short test-plan test-upgrade test-image lint docs bench demo playground dist image deckhouse deckhouse-push helm servers kubectl prometheus clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -60,12 +60,19 @@ lint: ## Run golangci-lint, go vet and helm lint
 	helm lint --strict --quiet . --values $(TOOLS)/values.yaml
 	helm lint --strict --quiet deploy/chart --set image=example.com/node-manager,settings.provisioning.enabled=true,nodeGroupCRD=true
 
+docs: ## Write the reference pages from the code and the schemas
+	$(GO_TEST) ./deploy ./internal/cli -count 1 -run 'TestTheChartChecksSettings|TestTheReferenceIsCurrent' -update
+
 bench: servers ## Measure the operator beside a baseline, on a large fleet
 	go run ./test/bench
 
 demo: servers kubectl build ## Show machines that come, fail and go, under the real controllers
 	go build -C test/rig -o $(CURDIR)/bin/demo ./demo
 	cd test/rig && $(CURDIR)/bin/demo $(CURDIR)/bin/node-manager
+
+playground: servers kubectl helm build ## Run a small fleet under the real controllers until Ctrl-C, for the tutorial
+	go build -C test/rig -o $(CURDIR)/bin/demo ./demo
+	cd test/rig && $(CURDIR)/bin/demo $(CURDIR)/bin/node-manager $(CURDIR)/bin/kubeconfig
 
 dist: ## Build the binaries, the charts and the module into dist/, with checksums
 	hack/dist.sh release

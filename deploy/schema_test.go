@@ -45,5 +45,5 @@ func TestTheChartChecksSettingsAsTheOperatorDoes(t *testing.T) {
 		g.Expect(os.WriteFile(file, want.Bytes(), 0o600)).To(Succeed())
 		return
 	}
-	g.Expect(string(written)).To(Equal(want.String()), "run go test ./deploy -update")
+	g.Expect(string(written)).To(Equal(want.String()), "run make docs")
 }

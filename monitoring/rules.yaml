@@ -1,5 +1,5 @@
 # Every expression drops the reason, and the labels of the scrape, so that neither
-# a new reason nor a new operator pod resets `for`. docs/alerts.md is the runbook.
+# a new reason nor a new operator pod resets `for`. make docs writes docs/alerts.md from this.
 # templates/monitoring/_rules.tpl adds the labels for routing, and the link to it.
 groups:
 - name: node-manager.pools
@@ -15,9 +15,10 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has failed.'
       description: >-
-        Its controller reports a failure. Run `node-manager status {{ $labels.kind }}.{{ if eq
-        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
-        {{ $labels.pool_namespace }}`.
+        Its controller reports a failure, or it has no ready machine and cannot make one. The cause is usually a
+        quota, credentials, or a missing class or template. Run `node-manager status {{ $labels.kind }}.{{ if eq
+        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{
+        $labels.pool_namespace }}`.
   # Longer than the 20 minutes that MCM gives a new machine.
   - alert: NodeManagerPoolHasNoReadyMachines
     expr: |
@@ -31,9 +32,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has no ready machine.'
       description: >-
-        It wants machines, and none is ready. Run `node-manager status {{ $labels.kind }}.{{ if eq
-        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
-        {{ $labels.pool_namespace }}`.
+        The pool wants machines and has none that is ready. Check that VMs exist, then why their nodes do not join.
+        Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
+        }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   - alert: NodeManagerPoolDegraded
     expr: |
       max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health=~"Failed|Degraded"})
@@ -44,9 +45,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is degraded.'
       description: >-
-        Some of its machines are not ready, or it is smaller than it should be. Run `node-manager status {{
-        $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end
-        }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+        A machine that worked is unhealthy, a template has been deleted, the pool is below its minimum, or the
+        autoscaler has given up growing it. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM"
+        }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   # A health check keeps replacing a machine that fails, and each new one boots for a while.
   # A pool that gains machines again has been mended.
   - alert: NodeManagerPoolMachinesFailing
@@ -65,9 +66,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} cannot get new machines.'
       description: >-
-        A VM cannot be created, or its node never joins.
-        Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
-        }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+        VMs cannot be created, or health checks keep removing machines whose nodes never join. Read the provider's
+        message. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{
+        else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   # By age, and by counts that stand still, since MCM replaces a machine after 20 minutes.
   - alert: NodeManagerPoolMachinesBootingTooLong
     expr: |
@@ -84,8 +85,8 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has a machine that does not finish booting.'
       description: >-
-        That has lasted about 30 minutes.
-        Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
+        A machine has been booting for about 30 minutes. Read its VM's console, and check that it can reach the API
+        server. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
         }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   # A large scale-down freezes a pool for as long as it drains.
   - alert: NodeManagerPoolFrozen
@@ -95,9 +96,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is frozen.'
       description: >-
-        MCM creates no machine for it until its surplus machines have gone. Run `node-manager status {{
-        $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end
-        }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+        MCM counts too many machines and creates no more. Find what blocks the drain of the surplus; MCM then
+        unfreezes it. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM"
+        }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   # A rollout may take hours. It is stuck only when its counts stand still. A machine that
   # boots, one that MCM no longer counts, and a control plane each have an alert of their own.
   - alert: NodeManagerPoolStuckProgressing
@@ -118,9 +119,10 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is not making progress.'
       description: >-
-        It is Progressing, but none of its counts has changed for 45 minutes or more. Run `node-manager
-        status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
-        }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+        The pool is Progressing and its counts stand still. Look for a drain that a PodDisruptionBudget blocks. A
+        rollout that waits for a person never raises this. Run `node-manager status {{ $labels.kind }}.{{ if eq
+        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{
+        $labels.pool_namespace }}`.
   # Longer than MCM's default drain timeout of 2 hours.
   - alert: NodeManagerPoolStuckDeleting
     expr: |
@@ -132,9 +134,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has been deleting for 3 hours.'
       description: >-
-        Its VMs may still be running. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine
-        "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{
-        $labels.pool_namespace }}`.
+        The deletion has outlasted MCM's default drain timeout. Check that the controller runs. Removing a finalizer
+        leaves the VM running. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM"
+        }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   - alert: NodeManagerPoolNeverReconciled
     expr: |
       max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health="Unknown", reason!="ControllerDown"})
@@ -147,9 +149,9 @@ groups:
     annotations:
       summary: 'The health of {{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is unknown.'
       description: >-
-        No controller has reported on it, or it cannot be read. Run `node-manager status {{ $labels.kind
-        }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{
-        $labels.pool }} -n {{ $labels.pool_namespace }}`.
+        No controller has reported on the pool, or it cannot be read. Check that the controller runs, and watches this
+        namespace. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{
+        else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   - alert: NodeManagerPoolPaused
     expr: max by (pool_namespace, pool, engine, kind) (node_manager_pool_health{health="Paused"})
     for: 1d
@@ -157,9 +159,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has been paused for a day.'
       description: >-
-        It gets no rollout, and may get no repair. Run `node-manager status {{ $labels.kind }}.{{ if eq
-        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
-        {{ $labels.pool_namespace }}`.
+        The pause may have been forgotten. Remove the annotation or `spec.paused`, on the pool or its Cluster. Run
+        `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
+        }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   - alert: NodeManagerPoolMachineNotRepaired
     expr: |
       max by (pool_namespace, pool, engine, kind) (node_manager_pool_repairs{state="none"})
@@ -169,9 +171,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has a dead machine that nothing will replace.'
       description: >-
-        It stays until someone replaces it. Run `node-manager status {{ $labels.kind }}.{{ if eq
-        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
-        {{ $labels.pool_namespace }}`.
+        The machine stays until someone replaces it with `node-manager replace NODE`. With `spec.repair`, a NodeGroup
+        does that by itself. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM"
+        }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   - alert: NodeManagerPoolOrphaned
     expr: max by (pool_namespace, pool, engine, kind) (node_manager_pool_orphaned)
     for: 1h
@@ -179,9 +181,10 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has lost its NodeGroup or its zone.'
       description: >-
-        Its machines still run, and cost money. Run `node-manager status {{ $labels.kind }}.{{ if eq
-        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n
-        {{ $labels.pool_namespace }}`.
+        The pool was provisioned, and its NodeGroup or its zone is gone. Its machines still run. Restore the group, or
+        delete the pool, which deletes its machines. Run `node-manager status {{ $labels.kind }}.{{ if eq
+        $labels.engine "MCM" }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{
+        $labels.pool_namespace }}`.
   # A NodeGroup has its own, for all its zones.
   - alert: NodeManagerPoolAtMaximum
     expr: |
@@ -193,9 +196,9 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} is at its maximum.'
       description: >-
-        The autoscaler cannot add to it.
-        Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
-        }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
+        The autoscaler cannot add to the pool. Raise its maximum if pods are pending. A NodeGroup's pools raise
+        `NodeGroupAtMaximum` instead. Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM"
+        }}machine.sapcloud.io{{ else }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
 - name: node-manager.clusters
   rules:
   # These leave a verdict that comes from a pool to that pool's alert.
@@ -206,8 +209,9 @@ groups:
     annotations:
       summary: 'Cluster {{ $labels.pool_namespace }}/{{ $labels.pool_cluster }} has failed.'
       description: >-
-        Its control plane is unavailable or cannot be reached, or its infrastructure reports a failure.
-        Run `node-manager status cluster/{{ $labels.pool_cluster }} -n {{ $labels.pool_namespace }}`.
+        The control plane is unavailable, as when etcd has no quorum, or cannot be reached, or the infrastructure has
+        failed. Look at the control plane's machines. Run `node-manager status cluster/{{ $labels.pool_cluster }} -n
+        {{ $labels.pool_namespace }}`.
   # A topology that fails stops changes, and no workload. A class that is at fault has its own alert.
   - alert: NodeManagerClusterUnhealthy
     expr: |
@@ -221,8 +225,9 @@ groups:
     annotations:
       summary: 'Cluster {{ $labels.pool_namespace }}/{{ $labels.pool_cluster }} is unhealthy.'
       description: >-
-        Its control plane lacks a member, or changes to it cannot be carried out.
-        Run `node-manager status cluster/{{ $labels.pool_cluster }} -n {{ $labels.pool_namespace }}`.
+        The control plane lacks a member, or the topology cannot be reconciled. Repair the member before another
+        fails, or correct what the message names. Run `node-manager status cluster/{{ $labels.pool_cluster }} -n {{
+        $labels.pool_namespace }}`.
   - alert: NodeManagerClusterStuckProgressing
     expr: |
       max by (pool_namespace, pool_cluster) (node_manager_cluster_own_health{reason=~"Provisioning|ControlPlaneUpdating"})
@@ -233,8 +238,9 @@ groups:
     annotations:
       summary: 'Cluster {{ $labels.pool_namespace }}/{{ $labels.pool_cluster }} has been changing for 2 hours.'
       description: >-
-        Its control plane, an upgrade or its deletion is held up.
-        Run `node-manager status cluster/{{ $labels.pool_cluster }} -n {{ $labels.pool_namespace }}`.
+        The cluster is still coming up, its control plane is still being replaced, or its upgrade or deletion stands
+        still with no pool at work. Look for a machine that is booting, or a lifecycle hook that blocks. Run
+        `node-manager status cluster/{{ $labels.pool_cluster }} -n {{ $labels.pool_namespace }}`.
 - name: node-manager.groups
   rules:
   # These cover only what no pool's alert can.
@@ -245,8 +251,8 @@ groups:
     annotations:
       summary: 'NodeGroup {{ $labels.node_group }} has no pools.'
       description: >-
-        It wants machines, and no pool in the machine namespace has its node-group label. Run `node-manager
-        status nodegroup/{{ $labels.node_group }}`.
+        The group's minimum is above zero and no pool has its `node-group` label. Check what should create them, or
+        turn on provisioning. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
   - alert: NodeManagerNodeGroupMisconfigured
     expr: max by (node_group) (node_manager_node_group_health{reason=~"ConfigurationError|ClusterNotFound|GroupNotFound|EngineNotInstalled|ForeignPool"})
     for: 15m
@@ -254,7 +260,8 @@ groups:
     annotations:
       summary: 'NodeGroup {{ $labels.node_group }} reports an error.'
       description: >-
-        Its status.error is set. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
+        The group has a `status.error`. If it is provisioned, its pools no longer follow it. Correct what the error
+        names. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
   - alert: NodeManagerRolloutFailed
     expr: max by (node_group) (node_manager_node_group_rollout_phase{phase=~"Reverting|Failed", reason!="Reverting"})
     for: 1m
@@ -262,7 +269,8 @@ groups:
     annotations:
       summary: 'The rollout of NodeGroup {{ $labels.node_group }} has failed.'
       description: >-
-        The change goes to no further zone. Run `node-manager rollout status {{ $labels.node_group }}`.
+        A change has failed in a zone, or was aborted, and goes no further. Correct or revert it, or use `rollout
+        retry` if its cause has gone. Run `node-manager rollout status {{ $labels.node_group }}`.
   # A window may be a week away, and the wait for it is what the group asks for.
   - alert: NodeManagerRolloutWaitingTooLong
     expr: |
@@ -275,7 +283,8 @@ groups:
     annotations:
       summary: 'The rollout of NodeGroup {{ $labels.node_group }} has stood still for more than a day.'
       description: >-
-        Its zones do not have what it asks for. Run `node-manager rollout status {{ $labels.node_group }}`.
+        A rollout has taken no step for a day, or has waited eight days for a window. Run `node-manager rollout status
+        {{ $labels.node_group }}`.
   - alert: NodeManagerNodeGroupNodesNotReady
     expr: |
       max by (node_group) (node_manager_node_group_health{health="Degraded", reason!~"BelowMinimum|RolloutFailed"})
@@ -287,7 +296,8 @@ groups:
     annotations:
       summary: 'NodeGroup {{ $labels.node_group }} has nodes that are not ready.'
       description: >-
-        No controller replaces those nodes. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
+        A node that no pool covers, such as one installed by hand, is not ready. Nothing replaces it: repair it. Run
+        `node-manager status nodegroup/{{ $labels.node_group }}`.
   - alert: NodeManagerNodeGroupBelowMinimum
     expr: |
       max by (node_group) (node_manager_node_group_health{reason="BelowMinimum"})
@@ -297,8 +307,8 @@ groups:
     annotations:
       summary: 'NodeGroup {{ $labels.node_group }} is below its minimum.'
       description: >-
-        A zone may have no pool, or a server may never have joined. Run `node-manager status nodegroup/{{
-        $labels.node_group }}`.
+        The group's pools are sound, but together they want fewer machines than its minimum. Look for a zone with no
+        pool, or a server that never joined. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
   - alert: NodeManagerNodeGroupAtMaximum
     expr: |
       max by (node_group) (node_manager_node_group_replicas{state="desired"}) >= max by (node_group) (node_manager_node_group_max_replicas)
@@ -308,7 +318,8 @@ groups:
     annotations:
       summary: 'NodeGroup {{ $labels.node_group }} is at its maximum.'
       description: >-
-        The autoscaler cannot add to it. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
+        The autoscaler cannot add to the group. Raise `maxPerZone` if pods are pending. A group of a fixed size never
+        raises this. Run `node-manager status nodegroup/{{ $labels.node_group }}`.
   - alert: NodeManagerClusterClassUnhealthy
     expr: max by (class_namespace, class) (node_manager_cluster_class_health{health=~"Failed|Degraded|Unknown"})
     for: 15m
@@ -316,8 +327,8 @@ groups:
     annotations:
       summary: 'ClusterClass {{ $labels.class_namespace }}/{{ $labels.class }} is unhealthy.'
       description: >-
-        Its Clusters may not be reconciled. Run `node-manager status clusterclass/{{ $labels.class }} -n {{
-        $labels.class_namespace }}`.
+        A template is missing, variables conflict, or no controller has reported. `lint` names what is wrong in the
+        class. Run `node-manager status clusterclass/{{ $labels.class }} -n {{ $labels.class_namespace }}`.
 - name: node-manager.machines
   rules:
   # By age, not by count: during a long rollout some Machine is always terminating.
@@ -331,8 +342,8 @@ groups:
     annotations:
       summary: 'A Machine in {{ $labels.pool_namespace }} has been terminating for over 3 hours.'
       description: >-
-        Its VM may still be running. Run `kubectl -n {{ $labels.pool_namespace }} get
-        machines.machine.sapcloud.io`.
+        A Machine has been terminating for over 3 hours. Read its `status.lastOperation`. Its VM may still be billed.
+        Run `kubectl -n {{ $labels.pool_namespace }} get machines.machine.sapcloud.io`.
   - alert: NodeManagerMachinesWithoutOwner
     expr: max by (pool_namespace) (node_manager_mcm_machines_without_owner) > 0
     for: 1h
@@ -340,9 +351,9 @@ groups:
     annotations:
       summary: '{{ $value }} Machines in {{ $labels.pool_namespace }} have no owner.'
       description: >-
-        Nothing replaces them or scales them down. Run `kubectl -n {{ $labels.pool_namespace }} get
-        machines.machine.sapcloud.io -o
-        custom-columns=NAME:.metadata.name,OWNER:.metadata.ownerReferences[0].name`.
+        No MachineSet owns these Machines, so nothing replaces or removes them. Delete those that are not meant to
+        stand alone, which deletes their VMs. Run `kubectl -n {{ $labels.pool_namespace }} get
+        machines.machine.sapcloud.io -o custom-columns=NAME:.metadata.name,OWNER:.metadata.ownerReferences[0].name`.
   # Its pools are Unknown, and raise no alert of their own. The brake has MCMBraked.
   - alert: NodeManagerControllerDown
     expr: max by (engine, controller_namespace) (node_manager_controller_up{reason!="EmergencyBrake"}) == 0
@@ -351,8 +362,9 @@ groups:
     annotations:
       summary: 'The {{ $labels.engine }} controller in {{ $labels.controller_namespace }} is down.'
       description: >-
-        No machine is created, replaced or deleted, and the health of its pools is unknown. Run `kubectl -n {{
-        $labels.controller_namespace }} get deployments,pods`.
+        The Deployment of MCM or of Cluster API is scaled to zero, or has no available pod. Its pools raise no alerts
+        meanwhile. Read its pods' events and logs. Under the emergency brake, `MCMBraked` fires instead. Run `kubectl
+        -n {{ $labels.controller_namespace }} get deployments,pods`.
 - name: node-manager.reading
   rules:
   - alert: NodeManagerKindUnavailable
@@ -362,7 +374,8 @@ groups:
     annotations:
       summary: '{{ $labels.kind }} cannot be watched.'
       description: >-
-        What rests on it has no metrics and no alerts. Run `kubectl -n node-manager logs
+        A kind cannot be listed or watched, so its objects raise no alerts. A NodeGroup or MCM kind also holds Helm
+        back. Restore the right, or the conversion webhook. Run `kubectl -n node-manager logs
         deployment/node-manager`.
   # Unreadable pools and classes have their own alerts.
   - alert: NodeManagerObjectsUnreadable
@@ -372,7 +385,8 @@ groups:
     annotations:
       summary: '{{ $value }} objects of kind {{ $labels.kind }} cannot be read.'
       description: >-
-        Run `node-manager status`, whose warnings name the objects and the fields.
+        A NodeGroup, MachineSet or Machine cannot be decoded. Run `node-manager status`, whose warnings name the
+        objects and the fields.
   - alert: NodeManagerListOmitted
     expr: max by (list) (node_manager_list_omitted) == 1
     for: 10m
@@ -380,7 +394,8 @@ groups:
     annotations:
       summary: 'The list {{ $labels.list }} is too large for the values.'
       description: >-
-        Templates do not see it. Run `node-manager values`, whose warning gives the limit.
+        A list is too long for the Helm release, and templates do not see it. Set `fleet.detail: Summary` if none
+        needs the pools. Run `node-manager values`, whose warning gives the limit.
 - name: node-manager.operator
   rules:
   - alert: NodeManagerMCMBraked
@@ -392,8 +407,8 @@ groups:
     annotations:
       summary: 'MCM is needed, but the emergency brake is on.'
       description: >-
-        No machine is created, replaced or deleted. Run `kubectl -n node-manager edit configmap
-        node-manager`.
+        `mcmEmergencyBrake` is on while MCM is needed. Switch it off once the emergency is over. Run `kubectl -n
+        node-manager edit configmap node-manager`.
   # A NodeGroup or MCM kind that is unavailable fails hooks and Helm on purpose.
   - alert: NodeManagerHookFailing
     expr: |
@@ -407,7 +422,7 @@ groups:
     annotations:
       summary: 'Hook {{ $labels.hook }} keeps failing.'
       description: >-
-        Its values are out of date, and its metrics may be missing. Run `kubectl -n node-manager logs
+        A hook keeps failing, and its values are out of date. The log has the error. Run `kubectl -n node-manager logs
         deployment/node-manager`.
   - alert: NodeManagerHelmFailing
     expr: |
@@ -418,8 +433,8 @@ groups:
     annotations:
       summary: 'The Helm release cannot be upgraded.'
       description: >-
-        MCM is not deployed or removed as machines come and go. Run `kubectl -n node-manager logs
-        deployment/node-manager`.
+        MCM no longer follows its machines. Usually a template of yours fails, or needs a right: correct it, and run
+        `install` again. Run `kubectl -n node-manager logs deployment/node-manager`.
   - alert: NodeManagerSettingsInvalid
     expr: min(node_manager_settings_valid) == 0 unless max(node_manager_mcm_removal_refused) == 1
     for: 10m
@@ -427,7 +442,8 @@ groups:
     annotations:
       summary: 'The stored settings are refused.'
       description: >-
-        The last valid ones stay in force. Run `kubectl -n node-manager logs deployment/node-manager`.
+        The ConfigMap is invalid or missing, and the last valid settings are in force. Correct what the log names. Run
+        `kubectl -n node-manager logs deployment/node-manager`.
   - alert: NodeManagerMCMRemovalRefused
     expr: max(node_manager_mcm_removal_refused) == 1
     for: 5m
@@ -435,7 +451,8 @@ groups:
     annotations:
       summary: 'Something asks for MCM to be removed or moved while it may have machines.'
       description: >-
-        MCM stays where it is. Run `kubectl -n node-manager logs deployment/node-manager`.
+        Something asks for MCM to go or to move, and the guard keeps it. The log names the cause. Undo the change. MCM
+        goes by itself once it has no machines. Run `kubectl -n node-manager logs deployment/node-manager`.
   - alert: NodeManagerObjectLeftOver
     expr: max by (object) (node_manager_write_failing{action="delete"})
     for: 10m
@@ -443,8 +460,9 @@ groups:
     annotations:
       summary: '{{ $labels.object }} should have been deleted, and may still exist.'
       description: >-
-        An MCM that is left over may manage the same Machines as another. Run `kubectl -n node-manager logs
-        deployment/node-manager`.
+        An object has left the chart, or a pool its group, and cannot be deleted. If it is MCM, two may be managing
+        the same Machines. Use `install` or `helm upgrade`, which grants the right, or delete it yourself. A pool's
+        machines are deleted with it. Run `kubectl -n node-manager logs deployment/node-manager`.
   # What fails an upgrade also fails its repair.
   - alert: NodeManagerWriteFailing
     expr: |
@@ -455,7 +473,9 @@ groups:
     annotations:
       summary: '{{ $labels.object }} cannot be written.'
       description: >-
-        It may be missing or out of date. Run `kubectl -n node-manager logs deployment/node-manager`.
+        The operator cannot write or repair the named object, which may be missing or out of date. The log has the API
+        server's answer. For a pool, the answer is also in its NodeGroup's `status.error`. If a right is lacking, run
+        `install` or `helm upgrade`. Run `kubectl -n node-manager logs deployment/node-manager`.
   - alert: NodeManagerAbsent
     expr: absent(node_manager_kind_state)
     for: 10m
@@ -463,4 +483,5 @@ groups:
     annotations:
       summary: 'No node-manager operator is working.'
       description: >-
-        Every other alert of the fleet is silent. Run `kubectl -n node-manager get pods`.
+        No operator is working, or none is scraped, so every other alert is silent. Check the pod and the PodMonitor.
+        Run `kubectl -n node-manager get pods`.

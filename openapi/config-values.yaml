@@ -2,13 +2,13 @@ type: object
 additionalProperties: false
 properties:
   machineNamespace:
-    description: Where the module runs MCM, and where NodeGroups' pools live.
+    description: The machine namespace, where MCM runs and NodeGroups' pools live. It is never deleted, and cannot change while MCM has machines there, or provisioned pools are there.
     type: string
     default: d8-cloud-instance-manager
     maxLength: 63
     pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
   mcmEmergencyBrake:
-    description: Scale MCM to zero although it is needed.
+    description: The emergency brake. It scales MCM to zero although MCM is needed, so that MCM makes and deletes no machine. Cluster API goes on, and so does provisioning.
     type: boolean
     default: false
   machineControllerManager:
@@ -17,7 +17,7 @@ properties:
     default: {}
     properties:
       mode:
-        description: OnDemand runs MCM while it is needed. Always keeps it running. External leaves it to someone else.
+        description: OnDemand runs MCM while a machine or a group needs it. Always keeps it running, as while you clean up MachineClasses. External leaves it to someone else.
         type: string
         enum: [OnDemand, Always, External]
         default: OnDemand
@@ -59,7 +59,7 @@ properties:
         default: {}
         properties:
           image:
-            description: The sidecar's image. If empty, there is no sidecar, and none of its rights.
+            description: The sidecar's image. Without it MCM creates Machines, but no VMs.
             type: string
             default: ''
           command:
@@ -95,7 +95,7 @@ properties:
         type: boolean
         default: false
       deletionPolicy:
-        description: What becomes of the pools of a group or a zone that is removed. Orphan leaves them running.
+        description: What becomes of the pools of a group or a zone that is removed. Orphan leaves them running, and Delete deletes them with their machines.
         type: string
         enum: [Orphan, Delete]
         default: Orphan
@@ -118,7 +118,7 @@ properties:
         type: string
         enum: [CAPI, MCM]
       image:
-        description: Its image. MCM needs Gardener's fork.
+        description: Its image, in the minor version of the cluster that it scales. MCM needs Gardener's fork. Cluster API v1.11 and later needs 1.31.4, 1.32.3, 1.33.1 or later. Before 1.35 it may remove the wrong Nodes during a rollout.
         type: string
         minLength: 1
       clusterName:
@@ -258,7 +258,7 @@ definitions:
     default: {}
     additionalProperties: {type: string}
   tolerations:
-    description: The pod's tolerations. The default lets it run on the control plane, since it is needed most when no worker is left.
+    description: The pod's tolerations. The default lets it run on the control plane, since it is needed most when no worker is left. A list of yours replaces that.
     type: array
     default:
     - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}

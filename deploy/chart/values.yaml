@@ -19,10 +19,11 @@ nodeSelector: {}
 affinity: {}
 topologySpreadConstraints: []
 priorityClassName: ""
+# The label app.kubernetes.io/name stays the chart's.
 podLabels: {}
 podAnnotations: {}
 
-# The module's settings. See docs/settings.md. The operator's rights follow them.
+# The module's settings. See docs/reference/settings.md. The operator's rights follow them.
 settings: {}
 
 # Your own templates for the module's chart: a file name, and its text.

@@ -27,7 +27,7 @@ var (
 func manual(t *testing.T) map[string]string {
 	t.Chdir("../..")
 	pages := map[string]string{}
-	for _, pattern := range []string{"README.md", "docs/*.md", "docs/guides/*.md"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md", "CHANGELOG.md"} {
 		files, _ := filepath.Glob(pattern)
 		for _, file := range files {
 			data, err := os.ReadFile(file)

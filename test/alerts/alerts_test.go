@@ -202,7 +202,7 @@ func TestAnAlertGivesACommandThatPicksItsPool(t *testing.T) {
   exp_annotations: {
     runbook_url: "https://example.com/runbook#nodemanagerpoolfailed",
     summary: MCM MachineDeployment d8-cloud-instance-manager/workers-a has failed.,
-    description: "Its controller reports a failure. Run `+"`node-manager status MachineDeployment.machine.sapcloud.io/workers-a -n d8-cloud-instance-manager`"+`."}}]}]`)
+    description: "Its controller reports a failure, or it has no ready machine and cannot make one. The cause is usually a quota, credentials, or a missing class or template. Run `+"`node-manager status MachineDeployment.machine.sapcloud.io/workers-a -n d8-cloud-instance-manager`"+`."}}]}]`)
 }
 
 func TestAnAlertIsRoutedToTheNamespaceAndClusterThatItIsAbout(t *testing.T) {

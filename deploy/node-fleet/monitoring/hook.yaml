@@ -12,7 +12,8 @@ groups:
     annotations:
       summary: 'The hook of node-fleet has stopped running.'
       description: >-
-        The fleet's metrics are out of date or missing, so its alerts mean nothing. Run `kubectl -n d8-system logs deployment/deckhouse`.
+        The module's hook has not finished a run for 5 minutes, or its metrics are not scraped, so its other alerts
+        mean nothing. Check that the module is enabled. Run `kubectl -n d8-system logs deployment/deckhouse`.
   # Metrics are stored even if the values are then refused.
   - alert: NodeManagerHookFailing
     expr: |

@@ -81,7 +81,7 @@ func named(pool fleet.Pool, err error) error {
 	return fmt.Errorf("%s cannot be taken over: %w", pool.Ref, err)
 }
 
-// likeness is the same for pools whose templates' names differ at most in the zone, or in how the pools' names end.
+// likeness is the same for pools whose own names, and whose classes' names, differ at most in the zone.
 func likeness(each fleet.Candidate) string {
 	pool := each.Pool
 	ending := pool.Name[strings.LastIndex(pool.Name, "-")+1:]
@@ -91,12 +91,17 @@ func likeness(each fleet.Candidate) string {
 		}
 		return slices.DeleteFunc(strings.Split(template, "-"), func(part string) bool { return part == ending })
 	}
-	// Without failure domains, two pools of one class are zones only if their names say so.
 	var family []string
-	if pool.FailureDomain == "" {
-		family = append(stem(pool.Name), map[bool]string{true: pool.Name}[!looksLikeZone.MatchString(ending)])
+	switch {
+	case looksLikeZone.MatchString(ending) || strings.HasSuffix(pool.Name, "-"+pool.FailureDomain):
+		family = stem(pool.Name)
+	case pool.FailureDomain != "":
+		family = stem(pool.Bootstrap.Source().Name)
+	default:
+		// Nothing says that it is one zone of several.
+		family = []string{pool.Name}
 	}
-	return fmt.Sprint(shared(pool), stem(pool.Class.Name), stem(pool.Bootstrap.Source().Name), family)
+	return fmt.Sprint(shared(pool), stem(pool.Class.Name), family)
 }
 
 // looksLikeZone matches endings such as 0, b, z1, 1a and az2.

@@ -8,9 +8,9 @@ import (
 )
 
 var (
-	failing = prometheus.NewDesc(series.Prefix+"write_failing", "1 for each write whose last attempt failed.",
+	failing = prometheus.NewDesc(series.Prefix+"write_failing", series.OwnHelp["write_failing"],
 		[]string{"action", "object"}, nil)
-	failures = prometheus.NewDesc(series.Prefix+"write_failures_total", "Attempts at a write that failed.",
+	failures = prometheus.NewDesc(series.Prefix+"write_failures_total", series.OwnHelp["write_failures_total"],
 		[]string{"action"}, nil)
 )
 

@@ -23,7 +23,7 @@ type Refusals struct {
 func NewRefusals(logger apiserver.Logger) *Refusals {
 	return &Refusals{logger: logger, standing: map[string]string{}, Gauge: prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: series.Prefix + "mcm_removal_refused",
-		Help: "1 while something asks for MCM to go, and the guard keeps it.",
+		Help: series.OwnHelp["mcm_removal_refused"],
 	})}
 }
 

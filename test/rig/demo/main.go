@@ -1,5 +1,6 @@
 // Command demo shows machines that come, fail and go, on the rig. It takes the path
-// of the node-manager binary, and runs from inside the rig's module.
+// of the node-manager binary, and runs from inside the rig's module. With the path for a kubeconfig too,
+// it is a playground instead.
 package main
 
 import (
@@ -8,20 +9,22 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/nodemanager/node-manager/test/rig"
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: demo NODE-MANAGER")
+	if len(os.Args) != 2 && len(os.Args) != 3 {
+		fmt.Fprintln(os.Stderr, "usage: demo NODE-MANAGER [KUBECONFIG]")
 		os.Exit(2)
 	}
 	// Never undone: a second Ctrl-C must not cut the cleaning up short.
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := run(ctx, os.Args[1])
-	if ctx.Err() != nil {
+	err := run(ctx, os.Args[1], strings.Join(os.Args[2:], ""))
+	// That is how a playground ends.
+	if ctx.Err() != nil && (err != nil || len(os.Args) == 2) {
 		err = errors.New("interrupted")
 	}
 	if err != nil {
@@ -30,7 +33,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, program string) (err error) {
+func run(ctx context.Context, program, kubeconfig string) (err error) {
 	dir, err := os.MkdirTemp("", "node-manager-demo-")
 	if err != nil {
 		return err
@@ -44,6 +47,9 @@ func run(ctx context.Context, program string) (err error) {
 		return err
 	}
 	product := rig.Product{Rig: r, Program: program}
+	if kubeconfig != "" {
+		return play(ctx, product, kubeconfig)
+	}
 	stop, err := product.Operate(ctx, "--set", "provisioning.enabled=true,provisioning.deletionPolicy=Delete")
 	if err != nil {
 		return err

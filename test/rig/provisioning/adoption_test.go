@@ -59,7 +59,7 @@ var deployers = map[string]deployer{
 		g.Expect(os.Mkdir(filepath.Join(chart, "templates"), 0o700)).To(Succeed())
 		g.Expect(os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: pools, version: 1.0.0}"), 0o600)).To(Succeed())
 		g.Expect(os.WriteFile(filepath.Join(chart, "templates", "pools.yaml"), []byte(pools), 0o600)).To(Succeed())
-		g.Expect(product.Tool(g.ctx, "helm", "upgrade", "--install", "-n", rig.MachineNamespace, g.name, chart)).Error().NotTo(HaveOccurred())
+		g.Expect(product.Tool(g.ctx, "helm", "upgrade", "--install", "-n", rig.MachineNamespace, g.name, chart)).To(ContainSubstring("deployed"))
 	},
 }
 
@@ -123,7 +123,9 @@ func adoptionBy(tool string) scenario {
 		g.t.Log("rolled, with a label that the group now drops")
 		g.edit(g.asking("new"), "spec: {nodeTemplate: null}")
 		g.Expect(g.follow("new", func() {})).To(Equal(zones))
-		g.Eventually(func() string { return g.pools()["a"].Get("[spec.template.spec.nodeTemplate,spec.template.metadata.labels]").Raw }).ShouldNot(ContainSubstring("team"))
+		g.Eventually(func() string {
+			return g.pools()["a"].Get("[spec.template.spec.nodeTemplate,spec.template.metadata.labels]").Raw
+		}).ShouldNot(ContainSubstring("team"))
 
 		g.t.Log("released")
 		rolled := g.ready().uids()
@@ -149,7 +151,9 @@ func TestOneOperatorServesClustersInSeveralNamespaces(t *testing.T) {
 		groups[namespace] = g
 	}
 	s.operate("Delete", "provisioning.namespaces={shop,bank}")
-	t.Cleanup(func() { _, _ = product.Kubectl(context.Background(), "delete", "ng", "shop-capi", "bank-capi", "--wait=false") })
+	t.Cleanup(func() {
+		_, _ = product.Kubectl(context.Background(), "delete", "ng", "shop-capi", "bank-capi", "--wait=false")
+	})
 	for namespace, g := range groups {
 		g.awaitPools(namespace, g.name)
 		before := g.uids()
@@ -171,7 +175,7 @@ func TestOneOperatorServesClustersInSeveralNamespaces(t *testing.T) {
 	shop.ready()
 	s.operate("Delete", "provisioning.namespaces={bank}")
 	shop.Eventually(shop.field("status.reason")).Should(Equal("NamespaceNotListed"))
-	s.Expect(product.Kubectl(s.ctx, "-n", "shop", "get", "role", "node-manager")).Error().To(MatchError(ContainSubstring("NotFound")))
+	s.Expect(s.kubectl("-n", "shop", "get", "roles", "-o", "name")).To(BeEmpty())
 	shop.edit(cloud("zones: [default]"))
 	shop.Consistently(shop.uids).Should(Equal(before))
 	groups["bank"].ready()
