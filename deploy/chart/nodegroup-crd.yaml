@@ -90,12 +90,13 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
                   approvalMode: {description: 'With Manual, each revision needs an approval. The default is Automatic. RollingUpdate is the same, with its own list of windows.', type: string}
-                  automatic: &windows
-                    description: The windows of that approval mode. Manual uses those of Automatic.
+                  automatic:
+                    description: The windows of that approval mode. Manual uses these too.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
-                      windows:
+                      drainBeforeApproval: {description: Only Deckhouse reads this., type: boolean}
+                      windows: &windows
                         description: A zone starts only while one of these is open, and may end after it has closed. With none it starts at any time.
                         type: array
                         items:
@@ -105,7 +106,12 @@ spec:
                             from: {description: 'When it opens, in UTC, such as 22:00.', type: string}
                             to: {description: When it closes. This may be after midnight., type: string}
                             days: {description: 'The days on which it is open, such as Sat. They are compared with the present day in UTC.', type: array, items: {type: string}}
-                  rollingUpdate: *windows
+                  rollingUpdate:
+                    description: The windows of that approval mode.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      windows: *windows
               staticInstances:
                 description: Machines that exist already. node-manager only counts them.
                 type: object

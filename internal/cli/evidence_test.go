@@ -155,7 +155,7 @@ func TestOnlyTheConfigMapNamesMachines(t *testing.T) {
 	values := run(objects, "values", "-o", "json", "-f", "-").stdout
 	g.Expect(values).NotTo(MatchRegexp("vm-0|no quota|2026"))
 	g.Expect(gjson.Get(values, "nodeManager.internal.fleet.[pools.0.version,clusters]").Raw).To(MatchJSON(fmt.Sprintf(
-		`["v1.34.1", [{"namespace": %q, "name": "main", "health": "Degraded", "reason": "MachinesFailing", "pools": 1, "controlPlane": {}}]]`, fixture.Namespace)))
+		`["v1.34.1", [{"namespace": %q, "name": "main", "health": "Failed", "reason": "MachinesFailing", "pools": 1, "controlPlane": {}}]]`, fixture.Namespace)))
 	rendered := run(objects, "render", "-f", "-").stdout
 	g.Expect(rendered).To(And(ContainSubstring(`"clusters": [`), ContainSubstring("vm-00002"), Not(ContainSubstring("vm-00003"))))
 }

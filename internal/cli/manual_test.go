@@ -54,7 +54,8 @@ func TestTheManualShowsWhatItsCommandsPrint(t *testing.T) {
 				switch {
 				case line == "echo $?":
 					printed.WriteString(strconv.Itoa(code) + "\n")
-				case ourProgram.MatchString(line) && strings.Contains(line, " examples/"):
+				// The tutorial needs a cluster, and has its test on the rig.
+				case ourProgram.MatchString(line) && strings.Contains(line, " examples/") && page != "docs/tutorial.md":
 					code, ran = Program{}.Run(strings.Fields(ourProgram.ReplaceAllString(line, "")), nil, &printed, &printed), ran+1
 				default:
 					continue
@@ -71,7 +72,7 @@ func TestTheManualShowsWhatItsCommandsPrint(t *testing.T) {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	g, pages := NewWithT(t), manual(t)
-	anchorOf := strings.NewReplacer(" ", "-", "`", "", "'", "", ",", "")
+	anchorOf := strings.NewReplacer(" ", "-", "`", "", "'", "", ",", "", ".", "")
 	for page, content := range pages {
 		for _, found := range link.FindAllStringSubmatch(content, -1) {
 			target := page

@@ -83,7 +83,7 @@ func (p Product) StartOperator(ctx context.Context) (stop func(), err error) {
 	}
 	defer func() { _ = log.Close() }()
 	ctx, cancel := context.WithCancel(ctx)
-	cmd := p.command(ctx, kubeconfig, "start", "--listen", "127.0.0.1:"+port)
+	cmd := p.command(ctx, kubeconfig, "start", "--leader-elect", "--listen", "127.0.0.1:"+port)
 	cmd.Stdout, cmd.Stderr, cmd.Cancel = log, log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err = cmd.Start()
 	p.operator = cmd.Process

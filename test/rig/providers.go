@@ -47,6 +47,7 @@ type simStatus struct {
 	Replicas        *int32             `json:"replicas,omitempty"`
 	ReadyReplicas   *int32             `json:"readyReplicas,omitempty"`
 	Available       *int32             `json:"availableReplicas,omitempty"`
+	Observed        int64              `json:"observedGeneration,omitempty"`
 	UpToDate        *int32             `json:"upToDateReplicas,omitempty"`
 }
 
@@ -180,6 +181,7 @@ func (c *Cloud) playControlPlane(ctx context.Context, s *sim) {
 	} else {
 		s.set("Available", true, "Available", "")
 	}
+	s.Status.Observed = s.Generation
 	s.Status.Replicas, s.Status.ReadyReplicas, s.Status.Available, s.Status.UpToDate = ptr.To(s.Spec.Replicas), &ready, &ready, &upToDate
 }
 

@@ -111,6 +111,9 @@ func (p informed) progress() Verdict {
 		return Verdict{Progressing, "RollingOut", "not all of its machines are up to date"}
 	case below(r.Current, r.Desired):
 		return Verdict{Progressing, "ScalingUp", "fewer machines exist than desired"}
+	// Cluster API makes the next machine only once the last has gone.
+	case r.short() && covered && p.members.count(MachineDeleting) > 0 && p.members.count(MachineBooting) == 0:
+		return Verdict{Progressing, "Replacing", "a machine is being deleted, and the next is made once that has gone"}
 	case r.short() && (p.Booting || covered):
 		return provisioning
 	case p.Transitional && !below(r.Desired, r.Current):

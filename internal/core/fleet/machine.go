@@ -165,7 +165,7 @@ func (v Verdict) Summary(evidence Evidence) string {
 func (v Verdict) RestsOnMachines(evidence Evidence) bool {
 	about := []string{
 		machinesFailing, machinesNotReady.Reason, ControlPlaneDegraded, "RollingOut", "ScalingUp", "ScalingDown",
-		provisioning.Reason,
+		provisioning.Reason, "Replacing",
 	}
 	repeated := func(m MachineStatus) bool { return strings.Contains(m.Message, evidence.Message) }
 	return len(evidence.Machines) > 0 && slices.Contains(about, v.Reason) ||

@@ -85,6 +85,8 @@ func Authored(obj *unstructured.Unstructured) map[string]any {
 	return authored.Object
 }
 
+var deployTool = regexp.MustCompile(`^(kubectl|helm|argocd|kapp)`)
+
 // owners returns the parts of live that the file's applier has set, and those that others have.
 // The applier is whoever owns most of what the file has.
 func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []any) {
@@ -97,8 +99,11 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 			continue
 		}
 		part := project(content, Authored(live), owned)
-		if share := len(slices.DeleteFunc(Diff(nil, project(wanted, nil, owned)), Difference.Empty)); share > most &&
-			entry.Subresource == "" {
+		share := len(slices.DeleteFunc(Diff(nil, project(wanted, nil, owned)), Difference.Empty))
+		// A controller may have filled in all there is of an object whose file has next to nothing.
+		if share == 0 && entry.Operation != metav1.ManagedFieldsOperationApply && !deployTool.MatchString(entry.Manager) {
+			most = max(most, 0)
+		} else if (share > most || applier.Manager == "") && entry.Subresource == "" {
 			mine, part, most, applier = part, mine, share, entry
 		}
 		theirs = append(theirs, part)

@@ -39,3 +39,12 @@ spec: {disks: [{name: a}]}`)
 	after := overlay.Apply(live, fixture.Parse("spec: {disks: [{name: a, encryption: {}}]}"))
 	NewWithT(t).Expect(overlay.Diff(live.Object["spec"], after.Object["spec"])).To(ConsistOf(HaveField("Path", "disks[a].encryption")))
 }
+
+func TestAFileWithNoSpecLeavesWhatAControllerHasFilledIn(t *testing.T) {
+	for manager, changes := range map[string]int{"manager": 0, "kubectl-create": 1} {
+		live := fixture.Parse(`
+metadata: {uid: u, managedFields: [{manager: ` + manager + `, operation: Update, fieldsV1: {"f:spec": {"f:host": {}}}}]}
+spec: {host: a}`)
+		NewWithT(t).Expect(overlay.Diff(live.Object["spec"], overlay.Apply(live, fixture.Parse("metadata: {name: a}")).Object["spec"])).To(HaveLen(changes), manager)
+	}
+}

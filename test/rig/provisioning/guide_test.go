@@ -69,7 +69,7 @@ func TestTheGuideEndsEachIncident(t *testing.T) {
 			vm := g.vms("old", "a")[0]
 			g.Expect(product.BlockDrain(g.ctx, vm)).Error().NotTo(HaveOccurred())
 			g.shell("node-manager replace " + vm)
-			g.names("ScalingDown", vm+".*its drain ends at")
+			g.names(map[string]string{"capi": "Replacing", "mcm": "ScalingDown"}[engine], vm+".*its drain ends at")
 			g.followGuide("A blocked drain", vm, map[int]func(string){3: func(printed string) {
 				g.shell(regexp.MustCompile(`kubectl .*`).FindString(printed))
 			}})
