@@ -153,7 +153,7 @@ spec:
                     type: object
                     additionalProperties: {type: string}
                   priority: {description: The autoscaler grows the group with the highest first. The default is 0., type: integer}
-                  zones: {description: Each gets one pool, and is a failure domain with Cluster API. With none there is one pool in all., type: array, items: {type: string}}
+                  zones: {description: "Each gets one pool, and is a failure domain with Cluster API. With none there is one pool in all.", type: array, items: {type: string}}
                   classReference:
                     description: What machines are made from. A change replaces them all.
                     type: object
