@@ -71,6 +71,15 @@ func TestAdoptListsWhatDiffersOnlyByZone(t *testing.T) {
 	NewWithT(t).Expect(run(pools, "adopt", "-f", "-").stdout).To(MatchRegexp(`(?s)-n shop md-0 md-1 --group md\n.*-n shop md-2 --group md-2\n.*shop/old cannot be taken over: strategy.type`))
 }
 
+func TestAdoptOverwritesNoOtherGroup(t *testing.T) {
+	g, pools := NewWithT(t), adoptable("md-0", "x")+adoptable("web-a", "y")
+	files := pools + "---\n" + run(pools, "adopt", "-f", "-", "md-0", "--group", "web-a").stdout
+	g.Expect(run(files, "adopt", "-f", "-", "md-0", "--group", "web-a").code).To(BeZero())
+	result := run(files, "adopt", "-f", "-", "web-a", "--group", "web-a")
+	g.Expect([]any{result.code, result.stdout, result.stderr}).To(HaveExactElements(1, "", ContainSubstring("would overwrite it")))
+	g.Expect(run(files, "adopt", "-f", "-").stdout).To(ContainSubstring("web-a --group web-a-2\n"))
+}
+
 func TestPlanAndLintFollowAPoolOutOfGit(t *testing.T) {
 	g, pool := NewWithT(t), adoptable("md-0", "x")
 	group := "---\n" + run(pool, "adopt", "-f", "-", "md-0", "--group", "web").stdout + "---\n"

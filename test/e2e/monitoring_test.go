@@ -53,7 +53,13 @@ func TestARealPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
 	w.delete(machine)
 	w.apply(fixture.NewMachine("new", "batch-a"))
 	w.apply(fixture.With(webPool(""), "metadata: {labels: {node-group: web, app.kubernetes.io/managed-by: node-manager}}"))
+	// Only a provisioned group has a rollout. This one waits for its approval.
+	rolling := fixture.With(fixture.MCMGroup("next"), "spec: {disruptions: {approvalMode: Manual}}")
+	w.apply(webClasses + rolling + settingsMap("provisioning: {enabled: true}"))
 	op := w.start()
+	w.Eventually(w.read(rolling, "status.desired")).Should(Equal("2"))
+	w.apply(fixture.Cloud(rolling, "classReference: {name: small-b}"))
+	w.Eventually(w.read(rolling, "status.rollout.reason")).Should(Equal(`"AwaitingApproval"`))
 	// Likewise a controller with a status, and a write that fails.
 	w.edit(w.mcm(), "status: {replicas: 1, readyReplicas: 1, availableReplicas: 1}", "status")
 	w.awaitPublished("unavailableKinds", "[]")

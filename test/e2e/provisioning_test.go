@@ -160,7 +160,7 @@ func TestARefusalIsInTheGroupsStatus(t *testing.T) {
 		return "{type: object, properties: {clusterName: {type: string}, " + strings.Join(append(fields, inner), free) + "}}"
 	}
 	machine := declare("version: {type: string}, failureDomain: {type: string}", "bootstrap", "infrastructureRef")
-	spec := declare("replicas: {type: integer}, template: "+declare("spec: "+machine, "metadata"), "selector", "rollout")
+	spec := declare("replicas: {type: integer}, template: "+declare("spec: "+machine, "metadata"), "selector", "rollout", "remediation")
 	w.apply(strings.ReplaceAll(fixture.CRDs(kinds.CAPIMachineDeployment), "{type: object, x-kubernetes-preserve-unknown-fields: true}", declare("spec: "+spec, "status")))
 	op := w.launch(proxy.Kubeconfig).ready()
 	w.apply(group)

@@ -31,6 +31,8 @@ type adoptCommand struct {
 	from             *command.Source
 	namespace, group string
 	least, most      int64
+	// groups are the NodeGroups that exist.
+	groups []nodegroup.Group
 }
 
 // NewCommand returns the command.
@@ -75,6 +77,9 @@ func (a *adoptCommand) run(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
+	if err := adopt.CheckName(a.group, pools, a.groups); err != nil {
+		return command.Findings(err.Error())
+	}
 	var bounds fleet.Bounds
 	if a.cmd.Flags().Changed("max") {
 		bounds = fleet.Bounds{Min: &a.least, Max: &a.most}
@@ -116,14 +121,14 @@ func (a *adoptCommand) read(ctx context.Context, machineNamespace string) (candi
 		return nil, err
 	}
 	loaded.WarnAll(a.cmd, nil)
-	groups := facts.All[nodegroup.Group](loaded.Facts)
+	a.groups = facts.All[nodegroup.Group](loaded.Facts)
 	for _, kind := range engines {
 		for _, obj := range loaded.Of(kind.GroupKind()) {
 			if a.namespace != "" && obj.GetNamespace() != a.namespace {
 				continue
 			}
 			candidate, pool := engine.Candidate(obj), engine.Of(kind.Group).ReadPool(obj)
-			if rival := provision.Rival(a.group, pool, groups, machineNamespace); rival != "" {
+			if rival := provision.Rival(a.group, pool, a.groups, machineNamespace); rival != "" {
 				candidate.Refusal = rival
 			}
 			candidates = append(candidates, candidate)
@@ -156,7 +161,7 @@ func pick(candidates []fleet.Candidate, names []string) (pools []fleet.Candidate
 }
 
 func (a *adoptCommand) list(candidates []fleet.Candidate) error {
-	proposals, refusals := adopt.Propose(candidates)
+	proposals, refusals := adopt.Propose(candidates, a.groups)
 	var paragraphs []string
 	for _, proposal := range proposals {
 		var names []string

@@ -17,6 +17,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
+	"github.com/nodemanager/node-manager/internal/core/rollout"
 	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
@@ -44,6 +45,14 @@ type reader struct {
 	// settings are read once. infers is set if they do not say whether provisioning is on.
 	settings *derive.Settings
 	infers   bool
+	// down is set if the operator was down at the last look.
+	down error
+}
+
+func (r *reader) warnOfOutage() {
+	if r.down != nil {
+		command.Warn(r.cmd, r.down.Error())
+	}
 }
 
 func newReader(cmd *cobra.Command) *reader {
@@ -60,6 +69,15 @@ type group struct {
 }
 
 func (g group) status() fleet.RolloutStatus { return g.Rollout.Status }
+
+func (g group) failed() bool {
+	return g.status().Phase == fleet.PhaseFailed || g.status().Reason == rollout.FirstMachinesFailing
+}
+
+// creating reports whether a zone has yet to get its pool, or its first ready machine.
+func (g group) creating() bool {
+	return g.status().Reason == rollout.FirstMachinesPending || len(g.Rollout.Steps) < len(g.PoolZones())
+}
 
 // read returns the named group, or all that have rollouts.
 func (r *reader) read(ctx context.Context, names ...string) (groups []group, client *apiserver.Client, err error) {
@@ -82,6 +100,11 @@ func (r *reader) read(ctx context.Context, names ...string) (groups []group, cli
 	}
 	if len(groups) == 0 {
 		return nil, nil, whyNone(plan, names, all)
+	}
+	if r.down = nil; r.from.Live() {
+		if outage := command.FindOutage(ctx, loaded.Client, *r.from.Installation, plan); outage != nil {
+			r.down = fmt.Errorf("%s, and nothing starts, fails or reverts until it runs", outage)
+		}
 	}
 	return groups, loaded.Client, nil
 }

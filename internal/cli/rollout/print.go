@@ -121,7 +121,7 @@ func (l log) show(groups []group, failure error) {
 	}
 	var note string
 	if failure != nil {
-		note = "cannot look just now: " + failure.Error()
+		note = "this may be out of date: " + failure.Error()
 	}
 	say([2]string{}, note)
 	for _, r := range reportsOf(groups) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/rollout"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
@@ -54,7 +55,8 @@ func (s *statusCommand) run(ctx context.Context, names []string) error {
 		return err
 	case s.watch:
 		return s.follow(ctx, names, groups)
-	case *s.format != "table":
+	}
+	if s.warnOfOutage(); *s.format != "table" {
 		return command.PrintEncoded(s.cmd, *s.format, reportsOf(groups))
 	}
 	_, err = io.WriteString(s.cmd.OutOrStdout(), page(groups, command.WantsColour(s.cmd.OutOrStdout())))
@@ -74,12 +76,11 @@ func (s *statusCommand) follow(ctx context.Context, names []string, groups []gro
 	}
 	var failure error
 	for pause := time.Second; ; {
-		show(groups, failure)
+		show(groups, cmp.Or(failure, s.down))
 		unfinished := slices.DeleteFunc(slices.Clone(groups), func(g group) bool {
-			return g.status().Phase == fleet.PhaseDone
+			return g.status().Phase == fleet.PhaseDone && !g.failed() && !g.creating()
 		})
-		if i := slices.IndexFunc(unfinished,
-			func(g group) bool { return g.status().Phase == fleet.PhaseFailed }); i >= 0 {
+		if i := slices.IndexFunc(unfinished, group.failed); i >= 0 {
 			return command.Findings(fmt.Sprintf("the rollout of %s has failed: %s", unfinished[i].Name,
 				unfinished[i].status().Message))
 		} else if len(unfinished) == 0 {
@@ -89,7 +90,8 @@ func (s *statusCommand) follow(ctx context.Context, names []string, groups []gro
 		case <-time.After(pause):
 		case <-ctx.Done():
 			return command.Findings(fmt.Sprintf("timed out after %s: the rollout of %s is %s",
-				s.timeout, unfinished[0].Name, unfinished[0].status().Phase))
+				s.timeout, unfinished[0].Name, object.Message(string(unfinished[0].status().Phase),
+					unfinished[0].status().Message)))
 		}
 		began := time.Now()
 		next, _, err := s.read(ctx, names...)

@@ -15,6 +15,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
+	"github.com/nodemanager/node-manager/internal/core/rollout"
 	"github.com/nodemanager/node-manager/internal/core/text"
 	"github.com/nodemanager/node-manager/internal/kube/apply"
 )
@@ -63,6 +64,7 @@ func newVerb(use, short string, decide func(group, []string) (request, error)) *
 		if err != nil {
 			return err
 		}
+		r.warnOfOutage()
 		asked, err := decide(groups[0], args[1:])
 		if err != nil {
 			return fmt.Errorf("NodeGroup %s: %w", args[0], err)
@@ -157,8 +159,12 @@ func skip(g group, args []string) (request, error) {
 		return request{}, fmt.Errorf("zone %q has a comma, which separates the zones in the annotation", zone)
 	default:
 		skipped := slices.Compact(slices.Sorted(slices.Values(append(g.Requests.Skipped(), zone))))
-		return setting(nodegroup.SkipAnnotation, strings.Join(skipped, ","),
-			"zone %s is skipped, and keeps its template until rollout retry", zone)
+		said := fmt.Sprintf("zone %s is skipped, and keeps its template until rollout retry", zone)
+		if g.Rollout.Failed && g.status().Reason != rollout.Aborted &&
+			g.status().Zones[slices.Index(zones, zone)].Phase != fleet.PhaseWaiting {
+			said += "; a failure there no longer keeps this revision from the other zones"
+		}
+		return setting(nodegroup.SkipAnnotation, strings.Join(skipped, ","), "%s", said)
 	}
 }
 

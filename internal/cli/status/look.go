@@ -122,7 +122,9 @@ func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err e
 	l.view = Build(l.State, outcome.Within(query.Namespace), selection, from.context)
 	if from.Live() {
 		l.view.lookForTemplates(ctx, l.Client)
-		l.view.lookForOperator(ctx, l.Client, *from.Installation, outcome.Provisioning)
+		if len(l.view.NodeGroups) > 0 {
+			l.view.Operator = command.FindOutage(ctx, l.Client, *from.Installation, outcome.Provisioning)
+		}
 	}
 	return l, nil
 }

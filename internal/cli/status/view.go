@@ -3,6 +3,7 @@
 package status
 
 import (
+	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -20,7 +21,7 @@ type View struct {
 	UnavailableKinds []string `json:"unavailableKinds,omitempty"`
 	MissingEvidence  []string `json:"missingEvidence,omitempty"`
 	// Operator is set while the one that should look after the NodeGroups is down.
-	Operator *Outage `json:"operatorDown,omitempty"`
+	Operator *command.Outage `json:"operatorDown,omitempty"`
 
 	// Notes are about the objects that could not be read in full.
 	Notes []object.Note `json:"-"`

@@ -51,6 +51,22 @@ func Group(name string, pools []fleet.Candidate, bounds fleet.Bounds) (*unstruct
 	return obj, nil
 }
 
+// CheckName refuses the name of an existing group that has other pools, since the new group would overwrite it.
+func CheckName(name string, pools []fleet.Candidate, existing []nodegroup.Group) error {
+	at := slices.IndexFunc(existing, func(group nodegroup.Group) bool { return group.Name == name })
+	if at < 0 {
+		return nil
+	}
+	cloud := existing[at].Spec.Cloud
+	isOther := func(zone string) bool {
+		return !slices.ContainsFunc(pools, func(each fleet.Candidate) bool { return each.Pool.Name == cloud.Pools[zone] })
+	}
+	if len(cloud.Zones) == 0 || slices.ContainsFunc(cloud.Zones, isOther) {
+		return fmt.Errorf("NodeGroup %s exists, and this one would overwrite it; choose another name", name)
+	}
+	return nil
+}
+
 // shared has the fields that a group has once for all its zones.
 func shared(pool fleet.Pool) [][2]string {
 	spec, class := pool.Provisioned, pool.Class

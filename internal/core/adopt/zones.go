@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 )
 
 // zonesOf names each pool's zone after its failure domain. Where those do not tell the pools apart, their names do.
@@ -48,7 +49,7 @@ type Proposal struct {
 }
 
 // Propose sorts the pools into groups whose members differ only by zone. It also says why each other pool is in none.
-func Propose(pools []fleet.Candidate) (proposals []Proposal, refusals []error) {
+func Propose(pools []fleet.Candidate, existing []nodegroup.Group) (proposals []Proposal, refusals []error) {
 	// Pools are alike only if their keys are, and one key has several proposals if failure domains repeat.
 	byKey := map[string][]int{}
 	for _, each := range pools {
@@ -68,6 +69,9 @@ func Propose(pools []fleet.Candidate) (proposals []Proposal, refusals []error) {
 		proposals[byKey[key][at]].Pools = append(proposals[byKey[key][at]].Pools, each)
 	}
 	taken := map[string]bool{}
+	for _, group := range existing {
+		taken[group.Name] = true
+	}
 	for i, proposal := range proposals {
 		proposals[i].Name, proposals[i].Zones = freeName(proposal.Pools, taken), zonesOf(proposal.Pools)
 	}
@@ -107,7 +111,7 @@ func likeness(each fleet.Candidate) string {
 // looksLikeZone matches endings such as 0, b, z1, 1a and az2.
 var looksLikeZone = regexp.MustCompile(`^([a-z]|\d+[a-z]?|(z|az|fd|zone)\d+)$`)
 
-// freeName is one that a group may have, and that no earlier proposal has. Groups have no namespace.
+// freeName is one that a group may have, and that no group or earlier proposal has. Groups have no namespace.
 func freeName(pools []fleet.Candidate, taken map[string]bool) string {
 	stem := pools[0].Pool.Name
 	if len(pools) > 1 && sharedStem(pools) != "" {

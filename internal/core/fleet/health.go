@@ -24,9 +24,12 @@ const (
 	clusterUnreachable = "ClusterUnreachable"
 )
 
+// ControllerDown is the reason of a pool whose engine does not run.
+const ControllerDown = "ControllerDown"
+
 var (
 	controllerDown = Verdict{
-		Unknown, "ControllerDown",
+		Unknown, ControllerDown,
 		"its controller's Deployment has no available replica, so its status may be out of date",
 	}
 	belowMinimum = Verdict{Degraded, "BelowMinimum", "it wants fewer machines than its minimum"}
@@ -187,7 +190,7 @@ func (p informed) evidence(verdict Verdict) Evidence {
 	}
 	switch {
 	case verdict.Reason == TemplateMissing && p.lost.Name != "":
-		evidence.Cause = object.Cause{Message: p.lost.Kind + " " + p.lost.Name + " has been deleted, or never existed"}
+		evidence.Cause = object.Cause{Message: p.lost.Kind + " " + p.lost.Name + " does not exist, or is being deleted"}
 	case verdict.Health == Healthy || verdict == controllerDown || verdict == belowMinimum:
 		evidence.Cause = object.Cause{}
 	case verdict.Health == Paused:

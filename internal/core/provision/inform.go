@@ -33,6 +33,13 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 		}
 		p.countUpToDate(status, group, poolsByGroup[group.Name])
 		finding := moves.finding(group)
+		if status.Reason == fleet.ControllerDown && isRefusal(finding.Reason) {
+			continue
+		}
+		// A failed rollout lasts until someone edits the group, and must not hide a machine that dies meanwhile.
+		if finding.Reason == fleet.RolloutFailed && status.Health.Alarming() && status.Rollout.Phase == fleet.PhaseFailed {
+			finding.Cause.Message = object.Clip(status.Why + "; before that, " + finding.Cause.Message)
+		}
 		// These three say only that the pools are not yet what the group asks for.
 		calm := status.Health == fleet.Healthy || status.Reason == "NoPools" || status.Reason == "BelowMinimum"
 		if finding.Health == fleet.Failed || finding.Reason == fleet.RolloutFailed || finding.Health != "" && calm {
@@ -60,9 +67,21 @@ func (p Plan) countUpToDate(status *fleet.GroupStatus, group nodegroup.Group, po
 		wanted := rules.Pool(group, live.Zone)
 		if status.Version = wanted.Version; len(rules.Replacing(live.Template, wanted.Template)) == 0 &&
 			!object.Time(live.Restart).Before(group.Requests.RestartAt()) {
-			*status.Proved += *pool.Proved
+			*status.Proved += moves.proved(live.Zone, *pool.Proved)
 		}
 	}
+}
+
+// proved corrects a pool's own count, which is of its earlier template until its controller has seen the new one.
+func (m Moves) proved(zone string, counted int64) int64 {
+	if m.Rollout != nil {
+		for _, step := range m.Rollout.Steps {
+			if step.Final.Zone == zone && step.Old > 0 {
+				return min(counted, step.Ready)
+			}
+		}
+	}
+	return counted
 }
 
 func statusOf(judged fleet.Fleet, group nodegroup.Group) *fleet.GroupStatus {

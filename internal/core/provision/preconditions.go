@@ -45,7 +45,7 @@ func (s Input) holdOfChange(moves Moves, pools inventory) fleet.Finding {
 	var holds []fleet.Finding
 	for _, ref := range moves.Needs {
 		if referent, answered := s.Referents[ref]; !answered && s.Referents != nil {
-			return holdFor(fleet.Progressing, poolsPending, "")
+			return holdFor(fleet.Progressing, poolsPending, "the operator has yet to read %s %s", ref.Kind, ref.Name)
 		} else if !referent.Readable() {
 			holds = append(holds, holdFor(fleet.Unknown, "Unreadable", "%s", referent.Problem))
 		}

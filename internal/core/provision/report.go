@@ -108,6 +108,10 @@ func (p Plan) report(
 	group nodegroup.Group, status fleet.GroupStatus, pools []fleet.PoolStatus, failure fleet.Finding,
 ) nodegroup.Status {
 	moves, replicas := p.Moves[group.Name], status.Replicas
+	// An engine's webhook is down with its controller, and that is then the cause of a write that fails.
+	if status.Reason == fleet.ControllerDown {
+		failure = fleet.Finding{}
+	}
 	known := func(count *int64) *int64 { return ptr.To(ptr.Deref(count, 0)) }
 	report := nodegroup.Status{
 		Health: status.Health, Reason: status.Reason, ManagedBy: module.Name, ObservedGeneration: group.Generation,
@@ -146,6 +150,9 @@ func (p Plan) report(
 // setConditions makes Ready stricter than Deckhouse does: whoever waits for it wants the rollout over.
 func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []metav1.Condition, now time.Time) {
 	cause := cmp.Or(report.Error, status.Why)
+	if cause == "" && status.Rollout != nil && status.Rollout.Reason == rollout.ZonesSkipped {
+		cause = status.Rollout.Message
+	}
 	if cause != "" {
 		cause = object.Clip(report.Reason + ": " + cause)
 	}

@@ -171,3 +171,11 @@ func TestTimeInWhichTheControllerWasDownDoesNotCountAfterALaterPause(t *testing.
 		NewWithT(t).Expect(derive.From(known, settings, noon).Provisioning.Moves["web"].Zones[0].Step.Record.Phase).To(Equal(phase))
 	}
 }
+
+func TestAFailedRolloutDoesNotHideAMachineThatDiesLater(t *testing.T) {
+	pools := midway(next, mcm, failed)
+	second := fleet.PoolSpec{Group: "web", Zone: "b"}.Name()
+	dead := fixture.With(fixture.NewMachine("m", second), "status: {currentStatus: {phase: Unknown}}")
+	reported := fixture.Parse(fixture.With(next, reportOf(outcome("Delete", next+pools+dead), nil, noon)))
+	NewWithT(t).Expect(object.Text(reported, "status", "conditionSummary", "statusMessage")).To(MatchRegexp(`^RolloutFailed: .*machine m.*; before that, in zone a`))
+}

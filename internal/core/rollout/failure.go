@@ -91,7 +91,8 @@ func (r *rollout) aborted() bool {
 // failure returns the one that keeps the wanted revision from any further zone, or nil.
 func (r *rollout) failure(record func(*zone) fleet.RolloutRecord) *zoneFailure {
 	if r.aborted() {
-		return &zoneFailure{RolloutFailure: fleet.RolloutFailure{Reason: Aborted, Message: abortMessage}}
+		message := abortMessage + ", and this revision goes on only after rollout retry"
+		return &zoneFailure{RolloutFailure: fleet.RolloutFailure{Reason: Aborted, Message: message}}
 	}
 	for _, z := range r.zones {
 		if failure := record(z).Failure; !z.skipped && r.counts(failure, z.wanted()) {
@@ -124,6 +125,11 @@ func (r *rollout) undo() {
 		// An empty pool has nothing to lose, and could not grow on a bad template.
 		case r.canUndo(z) && z.empty():
 			r.restore(z, *z.next.Previous)
+		// A zone that was added with this revision has no earlier template, and no ready machine to lose.
+		case z.awaitsFirstMachine() && z.next.Previous == nil && z.machines.old == 0 && !z.pending() && !z.paused():
+			if template, found := leftWith(r.steps(), z.Wanted); found && !r.Gone(z.Pool, template) {
+				r.restore(z, template)
+			}
 		}
 	}
 	// The zones that were Done go back one after another, from the last.

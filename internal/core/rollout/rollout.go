@@ -111,8 +111,8 @@ func Decide(input Input, now time.Time) Decision {
 		if decision.Status.Phase == fleet.PhaseDone && !z.skipped {
 			z.next.Previous = nil
 		}
-		decision.Steps = append(decision.Steps, z.step())
 	}
+	decision.Steps = r.steps()
 	if len(waiting)+len(r.Removed) > 0 {
 		r.wakeAt(gate.Until)
 	}
@@ -120,6 +120,13 @@ func Decide(input Input, now time.Time) Decision {
 		decision.restart = r.restart()
 	}
 	return decision
+}
+
+func (r *rollout) steps() (steps []Step) {
+	for _, z := range r.zones {
+		steps = append(steps, z.step())
+	}
+	return steps
 }
 
 // stamp is the time as a record has it. It is rounded up, so that no soak or deadline is cut short.
@@ -147,11 +154,8 @@ func (r *rollout) count(matches func(*zone) bool) int {
 func (d Decision) Create(wanted fleet.PoolSpec, sets []fleet.MachineSet) fleet.PoolSpec {
 	wanted.Restart = d.restart
 	template, most := wanted.PoolTemplate(), int64(0)
-	for _, step := range d.Steps {
-		if d.Failed && step.Final.Class == wanted.Class && !has(step.Record.Current, step.Final.PoolTemplate()) {
-			template = step.Record.Current
-			template.FailureDomain = wanted.FailureDomain
-		}
+	if earlier, found := leftWith(d.Steps, wanted); d.Failed && found {
+		template = earlier
 	}
 	for _, set := range sets {
 		if set.Replicas > most && set.Template.Class.Name != "" {
@@ -161,4 +165,15 @@ func (d Decision) Create(wanted fleet.PoolSpec, sets []fleet.MachineSet) fleet.P
 		}
 	}
 	return With(wanted, template)
+}
+
+// leftWith finds, for a zone, the template of another that wants the same class and does not have it.
+func leftWith(steps []Step, wanted fleet.PoolSpec) (template fleet.PoolTemplate, found bool) {
+	for _, step := range steps {
+		if step.Final.Class == wanted.Class && !has(step.Record.Current, step.Final.PoolTemplate()) {
+			template, found = step.Record.Current, true
+			template.FailureDomain = wanted.FailureDomain
+		}
+	}
+	return template, found
 }

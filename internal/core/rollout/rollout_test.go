@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/rollout"
@@ -256,4 +257,31 @@ func TestANewZoneDoesNotGetATemplateThatHasFailed(t *testing.T) {
 	wanted := w.decide().Steps[0].Final
 	wanted.Zone = "d"
 	NewWithT(t).Expect(w.decide().Create(wanted, nil).Class.Name).To(Equal("first"))
+}
+
+func TestAZoneThatEmptiesWhileItIsFailingStopsTheRollout(t *testing.T) {
+	g, w := NewWithT(t), newWorld("{}", 1, 1, 1)
+	w.ask("refused")
+	w.pass(5)
+	w.pools[0].desired = 0
+	g.Expect(w.story(60)).To(HaveEach(HaveSuffix("Waiting/first Waiting/first")))
+	g.Expect(w.String()).To(Equal(firstFailed))
+	g.Expect(w.decide().Status.Message).To(MatchRegexp("scaled to zero while it was failing: .*no such image"))
+}
+
+func TestANewGroupSaysWhatBecomesOfItsFirstMachines(t *testing.T) {
+	for class, reason := range map[string]string{"first": "Done", "hung": rollout.FirstMachinesPending, "refused": rollout.FirstMachinesFailing} {
+		w := newWorld("spec: {cloudInstances: {classReference: {name: "+class+"}}}", 1, 1, 0)
+		NewWithT(t).Expect(w.decide().Status.Reason).To(Equal(reason), class)
+	}
+}
+
+func TestAZoneThatWasAddedWithABadChangeGoesBackWithTheOthers(t *testing.T) {
+	w := newWorld("spec: {cloudInstances: {zones: [a, b]}}", 1, 1)
+	w.edit("spec: {cloudInstances: {zones: [a, b, c], classReference: {name: refused}}}")
+	w.pools = append(w.pools, &pool{spec: engine.Pools(w.group)[2], desired: 1})
+	w.pass(60)
+	NewWithT(t).Expect(w.String()).To(Equal(firstFailed))
+	w.ask("next")
+	NewWithT(t).Expect(w.story(90)).To(ContainElement(allDone))
 }

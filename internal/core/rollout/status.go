@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/text"
@@ -14,6 +16,15 @@ import (
 
 // Starting is the reason of a rollout whose next step is being written.
 const Starting = "Starting"
+
+// ZonesSkipped is the reason of a rollout that is Done, but for the zones that it skips.
+const ZonesSkipped = "ZonesSkipped"
+
+// The reasons of a rollout that has no zone left to change, while a pool still waits for its first ready machine.
+const (
+	FirstMachinesPending = "FirstMachinesPending"
+	FirstMachinesFailing = "FirstMachinesFailing"
+)
 
 const skipMessage = "it is skipped, and keeps its template until rollout retry"
 
@@ -82,10 +93,22 @@ func (r *rollout) zoneStatus(z *zone) fleet.ZoneStatus {
 		status.Message = record.Failure.Message + "; it has its earlier template again"
 	case z.pending():
 		status.Phase, status.Since = fleet.PhaseWaiting, time.Time{}
+	case z.empty() && !z.isLastGood():
+		status.Phase, status.Message = fleet.PhaseDone, "it has no machine, and so has proved nothing"
+	case z.awaitsFirstMachine():
+		status.Phase, status.Message = fleet.PhaseDone, noneReady
 	default:
 		status.Phase = fleet.PhaseDone
 	}
 	return status
+}
+
+const noneReady = "no machine has become ready on this template yet"
+
+// awaitsFirstMachine is true of a pool that took its template with no trial, as a new one does.
+func (z *zone) awaitsFirstMachine() bool {
+	return !z.skipped && !z.Unseen && !z.isLastGood() && z.desired() > 0 && z.machines.ready == 0 &&
+		ptr.Deref(z.Live.Replicas.Ready, 0) == 0
 }
 
 func because(why string) string {
@@ -128,6 +151,8 @@ func (r *rollout) waitOfGroup(waiting []*zone, gate Gate) Gate {
 		return Gate{Reason: "PoolPaused", Message: "the end of the pause of pool " + waiting[0].Live.Name}
 	case len(waiting) == 0:
 		return Gate{Reason: Starting, Message: "the other zones to be ready for the pods of a removed one"}
+	case waiting[0].Judged.Obstacle != "":
+		return Gate{Reason: Starting, Message: "the next zone to start, while " + waiting[0].Judged.Obstacle}
 	default:
 		return Gate{Reason: Starting, Message: "the operator to start the next zone"}
 	}
@@ -143,6 +168,7 @@ func (r *rollout) summarize(status *fleet.RolloutStatus, zones []fleet.ZoneStatu
 	}
 	busy, skipped := cmp.Or(first(fleet.PhaseReverting), first(fleet.PhaseRolling), first(fleet.PhaseSoaking)),
 		r.Group.Requests.Skipped()
+	failing := slices.IndexFunc(r.zones, func(z *zone) bool { return z.awaitsFirstMachine() && z.machines.dead > 0 })
 	switch {
 	case failure != nil:
 		status.Phase, status.Reason = fleet.PhaseFailed, failure.Reason
@@ -154,8 +180,14 @@ func (r *rollout) summarize(status *fleet.RolloutStatus, zones []fleet.ZoneStatu
 		status.Phase, status.Reason, status.Message = busy.Phase, string(busy.Phase), inZone(busy.Zone)+busy.Message
 	case first(fleet.PhaseWaiting).Phase != "" || !r.Group.Valid():
 		status.Phase, status.Reason, status.Message = fleet.PhaseWaiting, wait.Reason, "it waits for "+wait.Message
+	case failing >= 0:
+		status.Phase, status.Reason = fleet.PhaseDone, FirstMachinesFailing
+		status.Message = inZone(r.zones[failing].name()) + noneReady + ": " + r.zones[failing].machines.fault
+	case r.count((*zone).awaitsFirstMachine) > 0:
+		status.Phase, status.Reason = fleet.PhaseDone, FirstMachinesPending
+		status.Message = "a pool has no ready machine yet"
 	case len(skipped) > 0:
-		status.Phase, status.Reason = fleet.PhaseDone, "ZonesSkipped"
+		status.Phase, status.Reason = fleet.PhaseDone, ZonesSkipped
 		status.Message = "zone " + text.Some(skipped) + " is skipped until rollout retry"
 	default:
 		status.Phase, status.Reason = fleet.PhaseDone, string(fleet.PhaseDone)

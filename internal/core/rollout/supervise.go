@@ -62,7 +62,12 @@ func (r *rollout) obstacle(z *zone) (why string, blind bool) {
 // try has a zone prove its template.
 func (r *rollout) try(z *zone) {
 	if z.empty() && !z.skipped && r.Frozen == "" {
-		r.finish(z)
+		// To lose the machines that were failing does not mend their template.
+		if z.next.Cause != "" && z.next.HealthySince.IsZero() && !z.isLastGood() {
+			r.fail(z, "ScaledToZero", "the pool was scaled to zero while it was failing")
+		} else {
+			r.finish(z)
+		}
 		return
 	}
 	if why, blind := r.obstacle(z); why != "" {

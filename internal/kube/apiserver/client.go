@@ -127,13 +127,14 @@ type Endpoint struct {
 	Metadata metadata.ResourceInterface
 }
 
-// Request makes one about an object. Its error opens with the object's identity.
+// Request makes one about an object, or about its collection if the reference has no name.
+// Its error opens with that identity.
 func Request[T any](c *Client, ref object.VersionedRef, send func(Endpoint) (T, error)) (answer T, err error) {
 	resource, version, err := c.Resource(ref.GroupKind().WithVersion(ref.Version))
 	namespace := ref.Namespace
 	if !resource.Namespaced {
 		namespace = ""
-	} else if namespace == "" {
+	} else if namespace == "" && ref.Name != "" {
 		err = errors.New("has no namespace")
 	}
 	if err == nil {

@@ -110,6 +110,11 @@ func adoptionBy(tool string) scenario {
 		g.Expect(g.field("status.warnings")()).NotTo(ContainSubstring("still applies"))
 		g.Expect(product.Run(g.ctx, "plan", "--prune", "-f", g.file(g.manifest)).Stdout).NotTo(ContainSubstring(names[0]))
 
+		g.t.Log("its file still applies without a conflict")
+		if tool == "server" {
+			g.kubectl("apply", "--server-side", "--dry-run=server", "--field-manager", "kustomize-controller", "-f", g.file(pools))
+		}
+
 		g.t.Log("its old tool stops applying it")
 		if tool == "helm" {
 			deploy(g, "")

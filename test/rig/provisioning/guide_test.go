@@ -94,5 +94,6 @@ func TestTheGuideEndsAnOutageOfTheOperator(t *testing.T) {
 	stop()
 	checked := product.Run(s.ctx, "status", "nodegroup/"+g.name, "--check")
 	s.Expect([]any{checked.Code, checked.Stdout}).To(HaveExactElements(1, HavePrefix("The operator has been down since ")))
+	s.Expect(g.verb("status").Stderr).To(ContainSubstring("the operator has been down since "))
 	g.followGuide("A stopped operator", "", map[int]func(string){3: func(string) { s.restart() }})
 }

@@ -39,6 +39,10 @@ func TestAnUpgradeReplacesAndDeletesNothing(t *testing.T) {
 	misspelled := s.pair("old-slip", cloud("zones: [a], zoneClass: {a: large}"))
 	bare := s.newGroup("old-bare", "capi", cloud("zones: [a], capi: {version: null}"))
 	s.Eventually(bare.read("status.ready")).Should(Equal("1"))
+	sick := s.newGroup("old-sick", "capi", cloud("zones: [a]")).ready()
+	for _, names := range sick.now() {
+		s.Expect(product.Cloud.Kill(names[0])).To(Succeed())
+	}
 	machines := s.machines("old")
 	deployments := func() string {
 		return s.kubectl("get", "deployments", "-o", "jsonpath={.items[*].metadata.uid}")
@@ -71,6 +75,9 @@ func TestAnUpgradeReplacesAndDeletesNothing(t *testing.T) {
 	s.Eventually(func() string {
 		return s.kubectl("get", "role", "cluster-autoscaler-capi-pools", "--ignore-not-found", "-o", "json")
 	}).Should(ContainSubstring("simmachinetemplates"))
+
+	sick.names("MachinesNotReady", "nothing will replace it")
+	s.Expect(s.kubectl("get", "machinehealthchecks", "-o", "name")).NotTo(ContainSubstring("old-"))
 
 	t.Log("rolled back, and forward again")
 	install(released, "Delete")

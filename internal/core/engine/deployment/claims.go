@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/module"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
@@ -20,9 +21,11 @@ const keeper = module.Name + "-adopted-"
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
+var selectorPath = fieldpath.MakePathOrDie("spec", "selector")
+
 // appliedPaths are claimed only by someone who writes the whole pool, or changes its template.
 var appliedPaths = []fieldpath.Path{
-	fieldpath.MakePathOrDie("metadata", "annotations", lastApplied), fieldpath.MakePathOrDie("spec", "selector"),
+	fieldpath.MakePathOrDie("metadata", "annotations", lastApplied), selectorPath,
 	fieldpath.MakePathOrDie("spec", "template", "spec", "class"),
 	fieldpath.MakePathOrDie("spec", "template", "spec", "infrastructureRef"),
 	fieldpath.MakePathOrDie("spec", "template", "spec", "bootstrap"),
@@ -59,10 +62,12 @@ func keepClaims(
 		}
 		kept[claim.APIVersion] = kept[claim.APIVersion].Union(object.Owned(claim).Leaves())
 	}
+	// Cluster API's webhook adds labels to the selector, so a claim on it would conflict with the pool's own file.
+	completed := pool.GroupVersionKind().Group == kinds.CAPI
 	for _, version := range slices.Sorted(maps.Keys(kept)) {
 		left := fieldpath.NewSet()
 		kept[version].Iterate(func(path fieldpath.Path) {
-			if object.Covers(ours, path) {
+			if object.Covers(ours, path) || completed && path.Equals(selectorPath) {
 				changed = true
 			} else {
 				left.Insert(path)
