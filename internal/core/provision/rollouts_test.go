@@ -175,7 +175,7 @@ func TestTimeInWhichTheControllerWasDownDoesNotCountAfterALaterPause(t *testing.
 func TestAFailedRolloutDoesNotHideAMachineThatDiesLater(t *testing.T) {
 	pools := midway(next, mcm, failed)
 	second := fleet.PoolSpec{Group: "web", Zone: "b"}.Name()
-	dead := fixture.With(fixture.NewMachine("m", second), "status: {currentStatus: {phase: Unknown}}")
+	dead := fixture.MachineSet("set", second) + fixture.With(fixture.Machine("m", "set", "Unknown"), "status: {lastOperation: {type: HealthCheck}}")
 	reported := fixture.Parse(fixture.With(next, reportOf(outcome("Delete", next+pools+dead), nil, noon)))
 	NewWithT(t).Expect(object.Text(reported, "status", "conditionSummary", "statusMessage")).To(MatchRegexp(`^RolloutFailed: .*machine m.*; before that, in zone a`))
 }

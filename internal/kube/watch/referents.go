@@ -26,7 +26,7 @@ type referents struct {
 	asked []object.Ref
 	// due says when each object that has an answer is read again.
 	due map[object.Ref]time.Time
-	// kept has those with the finalizer. They are looked for once in each of the namespaces.
+	// kept has those that may have the finalizer. They are looked for once in each of the namespaces.
 	kept                 map[object.Ref]bool
 	namespaces, searched []string
 }
@@ -45,7 +45,10 @@ func (w *Watcher) Ask(namespaces []string, refs []object.Ref) {
 	}
 	r.asked, r.namespaces = refs, namespaces
 	for ref := range r.due {
-		r.dropUnasked(ref)
+		// The finalizer may have been put on since the last read, or be on its way, so a template is read once more.
+		if r.dropUnasked(ref) && fleet.IsTemplateKind(ref.GroupKind()) {
+			r.kept[ref], r.due[ref] = true, time.Now().Add(time.Second)
+		}
 	}
 	r.Kick()
 }

@@ -126,6 +126,9 @@ func (b *bench) try(ctx context.Context, c change) (result outcome, detail strin
 	if b.crd == mcmPools && (!selects(from) || !selects(to)) {
 		return impossible, "MCM crashes on a pool with no selector", nil
 	}
+	if id, _ := get(from, []string{"spec", "template", "spec", "providerID"}).(string); b.crd == mcmPools && id != "" {
+		return impossible, "MCM's machines never become ready if they are given a provider ID", nil
+	}
 	// A server-side apply can fail to empty an object that a controller has come to share.
 	if err := apply(ctx, from); isRefusal(err) && b.used && strings.Contains(err.Error(), `"null"`) {
 		b.discard(ctx)
