@@ -117,6 +117,7 @@ func TestPlanOfPools(t *testing.T) {
 		{mcm, machine(mcm, "nodeConditions: DiskPressure"), "update p 0"},
 		{capi, fixture.Object(fixture.V1beta2, "MachineDeployment", fixture.Namespace, "p", "spec: {replicas: 5}"), "scale p 2"},
 		{capi + template, fixture.With(template, "spec: {size: 2}"), "update p 0"},
+		{capi, capi + template, "unknown p 3"},
 		{fixture.With(capi, "kind: MachinePool") + template, fixture.With(template, "spec: {size: 2}"), "unknown p 3"},
 	} {
 		expectPlan(t, test.before, test.after, "", test.want)

@@ -107,7 +107,7 @@ func (p *playground) do(ctx context.Context, line string) (err error) {
 	case command == "start engines" && p.resume != nil:
 		err, p.resume = p.resume(), nil
 	case name != "operator" && name != "engines":
-		err = errors.New(faultsHelp)
+		fmt.Println(faultsHelp)
 	}
 	return err
 }

@@ -127,7 +127,7 @@ func adoptionBy(tool string) scenario {
 
 		g.t.Log("rolled, with a label that the group now drops")
 		g.edit(g.asking("new"), "spec: {nodeTemplate: null}")
-		g.Expect(g.follow("new", func() {})).To(Equal(zones))
+		g.Expect(g.follow()).To(Equal(zones))
 		g.Eventually(func() string {
 			return g.pools()["a"].Get("[spec.template.spec.nodeTemplate,spec.template.metadata.labels]").Raw
 		}).ShouldNot(ContainSubstring("team"))

@@ -134,7 +134,7 @@ func TestScaleAndReplaceRefuseWhatWouldCostAMachine(t *testing.T) {
 		g.ready()
 		g.Expect(g.kubectl("describe", "ng", g.name)).To(ContainSubstring("PoolCreated"))
 
-		g.Expect(product.Delete(g.ctx, g.classOf("old", "a"))).To(Succeed())
+		g.Expect(product.Delete(g.ctx, g.oldClass("a"))).To(Succeed())
 		g.names("TemplateMissing", g.name+"-old-a does not exist, or is being deleted")
 		refuses("is Degraded (TemplateMissing)", "replace", slices.Max(g.vms("old", "a")))
 	}}})

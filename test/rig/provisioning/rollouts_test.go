@@ -34,12 +34,12 @@ func TestARolloutGoesZoneByZone(t *testing.T) {
 			g.edit(g.asking("new"))
 			watched := make(chan rig.Result, 1)
 			go func() { watched <- g.verb("status", "--watch") }()
-			g.Expect(g.follow("new", func() {})).To(Equal(zones))
+			g.Expect(g.follow()).To(Equal(zones))
 			result := <-watched
 			g.Expect(result.Stdout, result.Err()).To(MatchRegexp(`(?s)zone a is Rolling.*zone b is Rolling.*zone c is Rolling.*revision \w+ is Done\n$`))
 			g.Expect(g.kubectl("describe", "ng", g.name)).To(MatchRegexp(`(?s)ZoneRolling.*ZoneSoaking.*ZoneDone.*RolloutDone`))
 			g.do("history", "Done      a,b,c")
-			g.Eventually(func() string { return g.get(g.classOf("old", "a"), "metadata.finalizers") }).ShouldNot(ContainSubstring("node-manager"))
+			g.Eventually(func() string { return g.get(g.oldClass("a"), "metadata.finalizers") }).ShouldNot(ContainSubstring("node-manager"))
 		}},
 		"a refused image": {both, func(s story, engine string) {
 			g := s.staged("refused", engine)
@@ -53,7 +53,7 @@ func TestARolloutGoesZoneByZone(t *testing.T) {
 
 			g.images("new", rig.None)
 			g.do("retry", "is tried again")
-			g.Expect(g.follow("new", func() {})).To(Equal(zones))
+			g.Expect(g.follow()).To(Equal(zones))
 		}},
 	})
 }
@@ -72,7 +72,7 @@ func TestABadImageCostsOneZone(t *testing.T) {
 	nothing, twice := func(*group) {}, func(g *group) { g.scale(2) }
 	prune := func(g *group) {
 		for _, zone := range zones {
-			g.Expect(product.Delete(g.ctx, g.classOf("old", zone))).To(Succeed())
+			g.Expect(product.Delete(g.ctx, g.oldClass(zone))).To(Succeed())
 		}
 	}
 	const longSoak, dead = "spec: {rollout: {soak: 1h}}", "Kubelet stopped"
@@ -117,7 +117,7 @@ func TestABlockedDrainRevertsNothing(t *testing.T) {
 		g.edit(g.images("new", rig.None))
 		g.outlast("is being drained")
 		g.Expect(unblock()).To(Succeed())
-		g.Expect(g.follow("new", func() {})).To(Equal(zones))
+		g.Expect(g.follow()).To(Equal(zones))
 	}}})
 }
 
@@ -241,7 +241,7 @@ func TestWhatSteersARollout(t *testing.T) {
 			first := s.staged("first", engine, manual, cloud("zones: [a], zoneClasses: {b: null, c: null}"))
 			g := s.staged("second", engine, "spec: {rollout: {after: ["+first.name+"]}}")
 			old := g.now()
-			g.apply(strings.Replace(g.classOf("old", "a"), "image: ", "disk: 9, image: ", 1))
+			g.apply(strings.Replace(g.oldClass("a"), "image: ", "disk: 9, image: ", 1))
 			g.Eventually(g.field("status.warnings")).Should(ContainSubstring("rollout restart " + g.name))
 			first.do("restart", "zone by zone")
 			g.do("restart", "zone by zone")

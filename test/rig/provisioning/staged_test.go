@@ -31,7 +31,7 @@ func (s story) staged(prefix, engine string, patches ...string) *group {
 		fmt.Sprintf("spec: {rollout: {soak: %s, deadline: %s}}", soak, deadline)}, patches)...)
 	g.Eventually(g.field("status.health")).Should(Equal("Healthy"))
 	// Without the finalizers, a test that prunes a class would race the operator.
-	g.Eventually(func() string { return g.get(g.classOf("old", "a"), "metadata.finalizers") }).Should(ContainSubstring("node-manager"))
+	g.Eventually(func() string { return g.get(g.oldClass("a"), "metadata.finalizers") }).Should(ContainSubstring("node-manager"))
 	s.t.Cleanup(func() {
 		g.ctx = context.Background()
 		if s.t.Failed() {
@@ -54,8 +54,8 @@ func (g *group) asking(name string) string {
 	return cloud(fmt.Sprintf("zoneClasses: {a: %[1]s-a, b: %[1]s-b, c: %[1]s-c}", g.name+"-"+name))
 }
 
-func (g *group) classOf(name, zone string) string {
-	image := g.name + "-" + name + "-" + zone
+func (g *group) oldClass(zone string) string {
+	image := g.name + "-old-" + zone
 	if g.engine == "mcm" {
 		return strings.SplitN(rig.MachineClass(image), "---", 2)[1]
 	}
@@ -125,12 +125,12 @@ func (g *group) do(verb, says string, args ...string) {
 }
 
 // follow watches a good image go through the zones. It goes by the pools and the cloud, and not by the status.
-func (g *group) follow(image string, meanwhile func()) (order []string) {
+func (g *group) follow() (order []string) {
 	g.t.Helper()
+	const image = "new"
 	// lastUnproved is when each zone last lacked a ready VM of the image, or still had an old one.
 	lastUnproved := map[string]time.Time{}
 	g.Eventually(func() string {
-		meanwhile()
 		began, pools := time.Now(), g.pools()
 		for _, zone := range slices.Sorted(maps.Keys(pools)) {
 			if g.imageOf(pools[zone]) == image && !slices.Contains(order, zone) {

@@ -105,16 +105,22 @@ func TestTheClosedListsHaveEveryField(t *testing.T) {
 	}
 }
 
+// pick leaves the changes that the flags ask for.
+func pick(changes []change) []change {
+	changes = slices.DeleteFunc(changes, func(c change) bool { return !regexp.MustCompile(*only).MatchString(c.String()) })
+	if *sampleSize > 0 {
+		rand.New(rand.NewPCG(*seed, 0)).Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
+		changes = changes[:min(*sampleSize, len(changes))]
+	}
+	return changes
+}
+
 func TestPlanMissesNoMachineAndRaisesNoFalseAlarm(t *testing.T) {
 	var mu sync.Mutex
 	total := map[outcome]int{}
 	for _, s := range subjects {
 		t.Run(s.String(), func(t *testing.T) {
-			changes := slices.DeleteFunc(s.changes(t), func(c change) bool { return !regexp.MustCompile(*only).MatchString(c.String()) })
-			if *sampleSize > 0 {
-				rand.New(rand.NewPCG(*seed, 0)).Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
-				changes = changes[:min(*sampleSize, len(changes))]
-			}
+			changes := pick(s.changes(t))
 			t.Logf("%d changes", len(changes))
 			counts, next := map[outcome]int{}, make(chan change, len(changes))
 			for _, c := range changes {
