@@ -116,3 +116,10 @@ func TestPlanOfGroupsFollowsTheSettings(t *testing.T) {
 		NewWithT(t).Expect([]any{brief, result.code}).To(HaveExactElements(want, 0), args)
 	}
 }
+
+func TestPlanGoesByTheSettingsInTheFiles(t *testing.T) {
+	settings := fixture.Object("v1", "ConfigMap", "node-manager", "node-manager", `data: {nodeManager: "provisioning: {enabled: true, deletionPolicy: Delete}"}`)
+	group := fixture.MCMGroup("web")
+	planned, _ := planOf(t, settings+group, settings+fixture.Cloud(group, "zones: [a], zoneClasses: null"))
+	NewWithT(t).Expect(planned).To(Equal("delete web-b 1"))
+}

@@ -54,7 +54,8 @@ func (b bench) measureRollouts(ctx context.Context, server *testenv.Server) ([]r
 		return nil, err
 	}
 	var r rollouts
-	_, err := b.operator(ctx, server, "rollouts", "provisioning: {enabled: true}", false).measure(ctx, server, step{"rollouts", 1, r.play})
+	play := step{"rollouts", 1, func(t trial, ctx context.Context, _ int) (float64, error) { return r.play(ctx, t) }}
+	_, err := b.operator(ctx, server, "rollouts", "provisioning: {enabled: true}", false).measure(ctx, server, play)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,7 @@ type rollouts struct {
 	soakEnds map[string]time.Time
 }
 
-func (r *rollouts) play(t trial, ctx context.Context, _ int) (float64, error) {
+func (r *rollouts) play(ctx context.Context, t trial) (float64, error) {
 	r.pools, r.groups, r.soakEnds = map[string]fleet.Pool{}, map[string]nodegroup.Group{}, map[string]time.Time{}
 	pools, groups := t.Dynamic.Resource(kinds.MCMMachineDeployment.Resource("v1alpha1")), t.Dynamic.Resource(kinds.NodeGroup.Resource("v1"))
 	idleErr := awaitIdle(ctx, t.pid)

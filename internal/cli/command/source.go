@@ -25,6 +25,8 @@ type Source struct {
 	Installation *string
 	// BesideCluster has the stored settings count although the objects are files.
 	BesideCluster bool
+	// Applied are objects that are about to be applied, among which may be the settings ConfigMap.
+	Applied []*unstructured.Unstructured
 	// Lean has the query's Whole and Labels count for files too.
 	Lean bool
 
@@ -87,7 +89,14 @@ func (s *Source) Settings() (settings.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	if live {
+	// The files' own settings ConfigMap replaces the stored one.
+	if i := slices.IndexFunc(s.Applied, s.IsSettings); i >= 0 {
+		given, err := settings.Parse(settings.DataOf(s.Applied[i]))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", settings.ConfigMap(*s.Installation), err)
+		}
+		layers = slices.Insert(layers, 0, settings.Layer{Source: "the files' settings", Values: given.Values})
+	} else if live {
 		stored, fault := settings.InForce(s.cmd.Context(), s.client, *s.Installation)
 		if fault != nil {
 			Warn(s.cmd, "the operator's settings ConfigMap is not used: "+fault.Error())
@@ -97,6 +106,11 @@ func (s *Source) Settings() (settings.Values, error) {
 		}
 	}
 	return settings.Merge(layers...)
+}
+
+// IsSettings reports whether an object is the operator's settings ConfigMap.
+func (s *Source) IsSettings(obj *unstructured.Unstructured) bool {
+	return object.RefOf(obj) == settings.ConfigMap(*s.Installation).Ref
 }
 
 // InForce reads those settings. decided is set if they say whether provisioning is on.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/cli/command"
+	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -132,7 +133,7 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	in.Live, in.Prune, p.gaps = len(p.against) == 0, p.prune, files.Input.Gaps()
 	p.from.BesideCluster, in.Now = in.Live, time.Now()
 	var decided bool
-	if in.Settings, decided, err = p.from.InForce(); err != nil {
+	if in.Settings, decided, err = p.settings(in.Files); err != nil {
 		return in, err
 	}
 	// Settings that are not at hand must not pass for "no change".
@@ -156,6 +157,17 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	return in, err
 }
 
+// settings are those in force once the files are applied. The operator may see a group's change before that of its
+// settings, so stored ones that delete pools count in any case.
+func (p *planCommand) settings(files []*unstructured.Unstructured) (read derive.Settings, decided bool, err error) {
+	if read, decided, err = p.from.InForce(); err != nil || read.Provisioning.Deletes() ||
+		!slices.ContainsFunc(files, p.from.IsSettings) {
+		return read, decided, err
+	}
+	p.from.Applied = files
+	return p.from.InForce()
+}
+
 func (p *planCommand) readAgainst(in *plan.Input) error {
 	set, err := input.ReadBuilding(p.against, p.cmd.InOrStdin())
 	if err != nil {
@@ -176,7 +188,7 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 		return ref.Kind != kinds.CAPIMachine.Name
 	}}
 	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet,
-		kinds.MCMMachineSet, kinds.CAPIMachine, kinds.MCMMachine) {
+		kinds.MCMMachineSet, kinds.CAPIMachine, kinds.MCMMachine, kinds.HealthCheck) {
 		query.Feeds = append(query.Feeds, facts.Feed{Kind: kind})
 	}
 	given := command.AboutMachines(in.Files)

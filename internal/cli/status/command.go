@@ -178,7 +178,8 @@ func (s *statusCommand) run() error {
 	case waits && s.describes() && len(seen.items) == 0:
 		return command.Findings(objection)
 	case !waits && len(seen.unnamed) > 0 && (s.describes() || objection == ""):
-		return fmt.Errorf("no group, pool, class, Machine or Node is named %q%s", seen.unnamed[0], unreadKinds(seen.looks[0].view))
+		return fmt.Errorf("no group, pool, class, Machine or Node is named %q%s",
+			seen.unnamed[0], unreadKinds(seen.looks[0].view))
 	case objection == "" && len(seen.unclustered) > 0:
 		return fmt.Errorf("no cluster is named %q%s", seen.unclustered[0], unreadKinds(seen.looks[0].view))
 	}

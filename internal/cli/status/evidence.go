@@ -26,8 +26,8 @@ func (p *page) explain(indent cell, verdict fleet.Verdict, evidence fleet.Eviden
 	}
 	for _, machine := range machines[:min(len(machines), shown)] {
 		p.note(indent + plain(machine.Line(age(machine.Since))))
-		if machine.Next.Text != "" {
-			p.note(indent + "  " + plain(text.Capitalized(machine.Next.Text)))
+		if machine.Text != "" {
+			p.note(indent + "  " + plain(text.Capitalized(machine.Text)))
 		}
 	}
 	if more := len(machines) - shown; more > 0 {

@@ -213,7 +213,8 @@ func setBounds(cloud *nodegroup.CloudInstances, pools []fleet.Candidate, given f
 		bounds = own
 	}
 	if bounds.Min == nil || bounds.Max == nil {
-		bounds, cloud.Autoscaled = fleet.Bounds{Min: ptr.To(slices.Min(counts)), Max: ptr.To(slices.Max(counts))}, new(bool)
+		bounds = fleet.Bounds{Min: ptr.To(slices.Min(counts)), Max: ptr.To(slices.Max(counts))}
+		cloud.Autoscaled = new(bool)
 	}
 	cloud.Min, cloud.Max = object.CountOf(bounds.Min), object.CountOf(bounds.Max)
 	return nil

@@ -79,7 +79,7 @@ func Propose(pools []fleet.Candidate, existing []nodegroup.Group) (proposals []P
 }
 
 func named(pool fleet.Pool, err error) error {
-	if strings.HasPrefix(err.Error(), pool.Ref.String()) {
+	if strings.HasPrefix(err.Error(), pool.String()) {
 		return err
 	}
 	return fmt.Errorf("%s cannot be taken over: %w", pool.Ref, err)

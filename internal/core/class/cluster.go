@@ -87,7 +87,7 @@ type ControlPlaneTopology struct {
 	Rollout                            Restart  `json:"rollout"`
 	HealthCheck                        struct {
 		ControlPlaneCheck `json:",inline"`
-		Enabled           bool `json:"enabled"`
+		Enabled           *bool `json:"enabled"`
 	} `json:"healthCheck"`
 }
 
@@ -103,7 +103,7 @@ type DeploymentTopology struct {
 	} `json:"rollout"`
 	HealthCheck struct {
 		DeploymentCheck `json:",inline"`
-		Enabled         bool `json:"enabled"`
+		Enabled         *bool `json:"enabled"`
 	} `json:"healthCheck"`
 }
 

@@ -31,7 +31,7 @@ type Role struct {
 	Name string
 	Instance
 	Restart      Restart
-	CheckEnabled bool
+	CheckEnabled *bool
 }
 
 // Roles returns the control plane, then the workers.

@@ -154,7 +154,9 @@ func (f Family) Holder(machine Machine) object.Ref {
 		name, _ := f.PoolOf(machine)
 		return object.Ref{Group: kinds.MCM, Kind: MachineDeployment, Namespace: machine.Namespace, Name: name}
 	case machine.ControlPlane:
-		return object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: machine.Namespace, Name: machine.Cluster}
+		return object.Ref{
+			Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: machine.Namespace, Name: machine.Cluster,
+		}
 	default:
 		return machine.Pool
 	}
@@ -193,16 +195,10 @@ func (f Family) addInstances(into *members, providerIDs []string) {
 	}
 }
 
-func (f Family) inform(pool Pool) informed {
-	p := informed{Pool: pool, members: *entry(f.pools, pool.Ref), controllerDown: f.down(pool.Engine(), pool.Namespace)}
-	p.live = f.live
-	// Many providers give a MachinePool no Machines.
-	if len(p.members.byState) == 0 {
-		f.addInstances(&p.members, pool.ProviderIDs)
-	}
+func (p *informed) addSets(sets []MachineSet) {
 	var onTemplate int64
-	for _, set := range f.sets[pool.Ref] {
-		if set.Template == pool.Template {
+	for _, set := range sets {
+		if set.Template == p.Template {
 			onTemplate += set.Replicas
 		}
 		p.Frozen = p.Frozen || set.Frozen
@@ -213,9 +209,19 @@ func (f Family) inform(pool Pool) informed {
 			p.Preflight, p.Message = set.Preflight, set.Message
 		}
 	}
-	if pool.CountedBySets && below(pool.Replicas.UpToDate, &onTemplate) {
+	if p.CountedBySets && below(p.Replicas.UpToDate, &onTemplate) {
 		p.Replicas.UpToDate = &onTemplate
 	}
+}
+
+func (f Family) inform(pool Pool) informed {
+	p := informed{Pool: pool, members: *entry(f.pools, pool.Ref), controllerDown: f.down(pool.Engine(), pool.Namespace)}
+	p.live = f.live
+	// Many providers give a MachinePool no Machines.
+	if len(p.members.byState) == 0 {
+		f.addInstances(&p.members, pool.ProviderIDs)
+	}
+	p.addSets(f.sets[pool.Ref])
 	if cluster := f.clusters[namespacedName{pool.Namespace, pool.Cluster}]; pool.Engine() == CAPI &&
 		cluster.Readable() {
 		p.ReconciliationPaused, p.unreachable = p.ReconciliationPaused || cluster.PausesPools, cluster.Unreachable

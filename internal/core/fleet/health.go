@@ -76,7 +76,9 @@ func (p informed) trouble() (Verdict, bool) {
 	case p.Failure.Phase:
 		return Verdict{Degraded, "FailureReported", "its machines are ready, but its phase is still Failed"}, true
 	case faulty.Reason == machinesFailing && p.Replicas.short() && ptr.Deref(p.Replicas.Ready, 0) == 0:
-		return Verdict{Failed, machinesFailing, "it has no ready machine, and one cannot be created or never joined"}, true
+		return Verdict{
+			Failed, machinesFailing, "it has no ready machine, and one cannot be created or never joined",
+		}, true
 	case hasFaults:
 		return faulty, true
 	case p.LacksTemplate && p.live || p.lost.Name != "":

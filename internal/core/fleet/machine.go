@@ -157,7 +157,7 @@ func (v Verdict) Summary(evidence Evidence) string {
 	if sentence != "" || len(machines) == 0 {
 		return sentence
 	}
-	return object.Message("machine "+strings.TrimSuffix(machines[0].Line(""), "."), machines[0].Next.Text)
+	return object.Message("machine "+strings.TrimSuffix(machines[0].Line(""), "."), machines[0].Text)
 }
 
 // RestsOnMachines reports whether the machines in the evidence tell all that lies

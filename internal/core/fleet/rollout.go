@@ -29,7 +29,8 @@ func (p Phase) InProgress() bool {
 const (
 	RolloutFailed = "RolloutFailed"
 	// RolloutWaiting and RolloutSoaking last for as long as the group asks, and so are never stuck.
-	RolloutWaiting, RolloutSoaking = "RolloutWaiting", "RolloutSoaking"
+	RolloutWaiting = "RolloutWaiting"
+	RolloutSoaking = "RolloutSoaking"
 )
 
 // PoolTemplate is the part of a pool that a rollout carries from zone to zone.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/nodemanager/node-manager/internal/core/topology"
 
 	"github.com/blang/semver/v4"
@@ -57,7 +59,8 @@ func topologyVersion(c *checker) {
 func topologyWorker(c *checker) {
 	for _, role := range c.roles {
 		ofClass, found := c.classOf(role)
-		if role.CheckEnabled && found && !role.HasHealthCheck() && !ofClass.HasHealthCheck() &&
+		if ptr.Deref(role.CheckEnabled, false) && found && !role.HasHealthCheck() &&
+			!ofClass.HasHealthCheck() &&
 			c.ofCluster.known(ofClass.Path) {
 			c.report(role.Path+".healthCheck.enabled",
 				"neither the Cluster nor its class defines this health check; define one, or do not enable it")

@@ -41,7 +41,10 @@ func (g Group) Pool(zone string) fleet.PoolSpec {
 func (g Group) Autoscaled() bool { return ptr.Deref(g.Spec.Cloud.Autoscaled, true) }
 
 // The pace of a group that names none.
-var DefaultSurge, DefaultUnavailable = intstr.FromInt32(1), intstr.FromInt32(0)
+var (
+	DefaultSurge       = intstr.FromInt32(1)
+	DefaultUnavailable = intstr.FromInt32(0)
+)
 
 func (g Group) surge() intstr.IntOrString { return ptr.Deref(g.Spec.Cloud.Surge.Value(), DefaultSurge) }
 

@@ -124,7 +124,8 @@ func (g Group) validateByZone() (faults []error) {
 	each := func(field string, byZone map[string]string, rule func(string) []string) {
 		for _, zone := range slices.Sorted(maps.Keys(byZone)) {
 			if !slices.Contains(spec.Zones, zone) {
-				faults = append(faults, fmt.Errorf(cloud+"%s: %s is not one of the zones", field, object.Describe(zone)))
+				faults = append(faults,
+					fmt.Errorf(cloud+"%s: %s is not one of the zones", field, object.Describe(zone)))
 			} else {
 				faults = append(faults, check(cloud+field+"."+zone, byZone[zone], rule))
 			}

@@ -101,7 +101,8 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 		part := project(content, Authored(live), owned)
 		share := len(slices.DeleteFunc(Diff(nil, project(wanted, nil, owned)), Difference.Empty))
 		// A controller may have filled in all there is of an object whose file has next to nothing.
-		if share == 0 && entry.Operation != metav1.ManagedFieldsOperationApply && !deployTool.MatchString(entry.Manager) {
+		if share == 0 && entry.Operation != metav1.ManagedFieldsOperationApply &&
+			!deployTool.MatchString(entry.Manager) {
 			most = max(most, 0)
 		} else if (share > most || applier.Manager == "") && entry.Subresource == "" {
 			mine, part, most, applier = part, mine, share, entry

@@ -39,7 +39,8 @@ func (p *planner) others() (changes []Change) {
 		}
 		switch {
 		case !changed || p.gone[ref] != "" || p.Unread[ref] != nil || p.hasRule(ref):
-		case ref.Kind == "MachineHealthCheck" && (p.before[ref] == nil || len(content()) > 0):
+		case ref.Kind == "MachineHealthCheck" &&
+			(p.before[ref] == nil || len(content()) > 0 || paused(p.before[ref]) && !paused(p.after[ref])):
 			changes = append(changes, p.healthCheck(ref)...)
 		case p.before[ref] != nil:
 			changes = append(changes, about(ref).besideReplacing(effect.List{}.Sort(content()), 0)...)

@@ -62,8 +62,8 @@ func (p *planner) imagine() {
 	clusters := objects{}
 	for _, state := range []objects{p.before, p.after} {
 		for ref, obj := range state {
-			cluster := clusterIn(cmp.Or(object.Text(obj, "spec", "cloudInstances", "namespace"), p.Settings.MachineNamespace),
-				object.Text(obj, "spec", "cloudInstances", "capi", "clusterName"))
+			namespace := cmp.Or(object.Text(obj, "spec", "cloudInstances", "namespace"), p.Settings.MachineNamespace)
+			cluster := clusterIn(namespace, object.Text(obj, "spec", "cloudInstances", "capi", "clusterName"))
 			if isGroup(ref) && cluster.Name != "" && p.before[cluster] == nil {
 				clusters[cluster] = cluster.In(kinds.Cluster.Versions()[0]).Object()
 			}

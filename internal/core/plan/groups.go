@@ -36,6 +36,9 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 		if next.Refusal != nil && p.changed[group.Ref] {
 			changes = append(changes, p.rowFor(group.Ref).with(Unknown, 0, "Deckhouse makes this group's pools")...)
 		}
+		if why := p.unseenRelease(former, group); why != "" {
+			changes = append(changes, p.rowFor(group.Ref).with(Unknown, 0, "%s", why)...)
+		}
 		rows := p.group(next, group, former.Orphans)
 		if wait := waitsFor(now.Moves[group.Name].Hold); !next.Moves[group.Name].Held() {
 			for i := range rows {
@@ -48,6 +51,33 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 		warnings = append(warnings, next.Warnings()...)
 	}
 	return changes, warnings
+}
+
+// unseenRelease says why a group may carry out a change that its old file had asked for in vain. Files do not
+// show what its pools have.
+func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) string {
+	if p.Live || !p.edited(group.Ref) || !former.Enabled || !group.Ephemeral() {
+		return ""
+	}
+	const unseen = ", and files do not show whether a rollout is waiting"
+	old := nodegroup.Read(p.before[group.Ref])
+	was, is := old.Requests, group.Requests
+	switch {
+	case !old.Ephemeral():
+		return ""
+	case former.Moves[group.Name].Hold.Health == fleet.Failed:
+		return "the old files had it held" + unseen
+	case was.Paused() && !is.Paused():
+		return "its pause ends" + unseen
+	case old.Spec.Disruptions.Manual() &&
+		(!group.Spec.Disruptions.Manual() || is.Approved != "" && is.Approved != was.Approved):
+		return "it no longer waits for an approval" + unseen
+	case is.Abort != was.Abort || is.Retry != "" && is.Retry != was.Retry ||
+		slices.ContainsFunc(was.Skipped(), func(zone string) bool { return !slices.Contains(is.Skipped(), zone) }):
+		return "an annotation that steers its rollout changes" + unseen
+	default:
+		return ""
+	}
 }
 
 func waitsFor(hold fleet.Finding) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
 // ordinaryCheck matches the conditions that a working machine does not have, written as Type=Status.
@@ -60,11 +61,31 @@ func checksOf(check *unstructured.Unstructured) []string {
 	return conditionsOf(spec.Checks.NodeConditions, spec.Checks.MachineConditions, spec.Nodes, spec.Machines)
 }
 
+// workingCondition matches those that every working machine has.
+var workingCondition = regexp.MustCompile(`(Ready|Available|Healthy)=True$|Pressure=False$`)
+
+// exposures names the health checks that would replace working machines, and that a change to the labels or
+// annotations of a pool's machines may bring to bear.
+func (p *planner) exposures(cluster object.Ref, differences []overlay.Difference) (causes []string) {
+	if !slices.ContainsFunc(differences, func(d overlay.Difference) bool { return d.Within("spec.template.metadata") }) {
+		return nil
+	}
+	for _, check := range p.checks[cluster] {
+		if slices.ContainsFunc(checksOf(check), workingCondition.MatchString) {
+			causes = append(causes, "its machines' metadata changes while MachineHealthCheck "+check.GetName()+
+				" flags working machines")
+		}
+	}
+	slices.Sort(causes)
+	return causes
+}
+
 // healthCheck plans a MachineHealthCheck that is new or changes. It takes every pool of its Cluster to be selected.
 func (p *planner) healthCheck(ref object.Ref) []Change {
 	row, causes := about(ref), effect.Causes{}
 	row.Cluster = object.Text(p.after[ref], "spec", "clusterName")
-	causes.Add(effect.Unknown, flagsHealthy(checksOf(p.before[ref]), checksOf(p.after[ref]))...)
+	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
+	causes.Add(effect.Unknown, flagsHealthy(nil, checksOf(p.after[ref]))...)
 	var notReady int64
 	for _, pool := range p.members[clusterIn(ref.Namespace, row.Cluster)] {
 		if counts := readPool(p.before[pool]).Replicas; counts.Current != nil {

@@ -43,7 +43,7 @@ func Make(input Input) (changes []Change, warnings []string) {
 	p.findPruned()
 	groups, ofGroups := p.groups()
 	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), p.pools(),
-		p.controlPlanes(), p.clusters(), p.topologies(), p.others())
+		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others())
 	return merged(changes), slices.Concat(ofGroups, p.missingClasses(), warnings)
 }
 
@@ -140,10 +140,10 @@ func (p *planner) unread() (changes []Change) {
 // bearsOnUnread reports whether a kind cannot be read whose objects may use this one.
 func (p *planner) bearsOnUnread(ref object.Ref) bool {
 	users := []kinds.Kind{kinds.CAPIMachineDeployment, kinds.CAPIMachinePool, kinds.Cluster, kinds.ClusterClass}
-	switch {
-	case ref.Group == kinds.MCM:
+	switch ref.Group {
+	case kinds.MCM:
 		users = []kinds.Kind{kinds.MCMMachineDeployment}
-	case ref.Group == kinds.Deckhouse:
+	case kinds.Deckhouse:
 		users = []kinds.Kind{kinds.NodeGroup}
 	}
 	if p.Settings.Provisioning.Enabled {

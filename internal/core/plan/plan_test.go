@@ -64,6 +64,10 @@ var (
 
 func spec(document, patch string) string { return fixture.With(document, "spec: {"+patch+"}") }
 
+func annotated(document, annotations string) string {
+	return fixture.With(document, "metadata: {annotations: {"+annotations+"}}")
+}
+
 func TestPlanOfGroups(t *testing.T) {
 	mcm, capi := fixture.MCMGroup("web"), fixture.CAPIGroup("web")
 	onlyA := fixture.Cloud(mcm, "zones: [a], zoneClasses: null")
@@ -80,6 +84,12 @@ func TestPlanOfGroups(t *testing.T) {
 		{mcm, onlyA, "delete web-b 1", "Delete"},
 		{mcm, onlyA, "", "off"},
 		{mcm, capi, "unknown web 0", ""},
+		{annotated(mcm, "node-manager/rollout-paused: 'true'"), mcm, "unknown web 0", ""},
+		{annotated(mcm, "node-manager/rollout-skip: a"), mcm, "unknown web 0", ""},
+		{mcm, annotated(mcm, "node-manager/rollout-retry: now"), "unknown web 0", ""},
+		{mcm, annotated(mcm, "node-manager/rollout-paused: 'true'"), "", ""},
+		{spec(mcm, "disruptions: {approvalMode: Manual}"), mcm, "unknown web 0", ""},
+		{spec(mcm, "rollout: {soak: 5 min}"), mcm, "unknown web 0, create web-a 1, create web-b 1", ""},
 		{mcm, fixture.Cloud(mcm, "minPerZone: 9"), "unknown web 0", ""},
 	} {
 		expectPlan(t, test.before, test.after, test.policy, test.want)
@@ -89,6 +99,10 @@ func TestPlanOfGroups(t *testing.T) {
 func TestPlanOfPools(t *testing.T) {
 	capi, mcm := capiPool, mcmPool
 	older := machine(fixture.With(capi, "{apiVersion: "+fixture.V1beta1+", status: {updatedReplicas: 3}}"), "infrastructureRef: {apiGroup: null, apiVersion: infrastructure.cluster.x-k8s.io/v1}")
+	stray := fixture.With(mcm, "{kind: MachineSet, metadata: {name: s, labels: {pool: s}}, status: null, "+
+		"spec: {replicas: 2, strategy: null, selector: {matchLabels: {pool: s}}, template: {metadata: {labels: {pool: s}}}}}")
+	eager := fixture.Object(fixture.V1beta2, "MachineHealthCheck", fixture.Namespace, "eager",
+		"spec: {clusterName: main, checks: {unhealthyNodeConditions: [{type: Ready, status: 'True'}]}}")
 	labelled, upgraded := "spec: {template: {metadata: {labels: {a: b}}}}", machine(capi, "version: v1.35.0")
 	for _, test := range []struct{ before, after, want string }{
 		{capi, upgraded, "roll p 3"},
@@ -118,6 +132,15 @@ func TestPlanOfPools(t *testing.T) {
 		{capi, fixture.Object(fixture.V1beta2, "MachineDeployment", fixture.Namespace, "p", "spec: {replicas: 5}"), "scale p 2"},
 		{capi + template, fixture.With(template, "spec: {size: 2}"), "update p 0"},
 		{capi, capi + template, "unknown p 3"},
+		{capi, annotated(capi, "helm.sh/hook: pre-upgrade"), "unknown p 3"},
+		{capi, annotated(capi, "argocd.argoproj.io/sync-options: 'Force=true,Replace=true'"), "unknown p 3"},
+		{capi, fixture.With(capi, "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: x, uid: '1'}]}"), "unknown p 3"},
+		{mcm, spec(mcm, "selector: {matchExpressions: [{key: machine-template-hash, operator: DoesNotExist}]}"), "unknown p 3"},
+		{mcm + stray, fixture.With(stray, "metadata: {labels: {pool: p}}"), "unknown p 5, update s 0"},
+		{mcm + stray, spec(mcm, "selector: {matchLabels: null, matchExpressions: [{key: pool, operator: In, values: [p, s]}]}"), "unknown p 5"},
+		{mcm + stray, fixture.Object(fixture.MCM, "Machine", fixture.Namespace, "solo", "metadata: {labels: {pool: s}}"), "unknown s 2"},
+		{capi + eager, fixture.With(capi, labelled), "unknown p 3"},
+		{annotated(eager, "cluster.x-k8s.io/paused: ''"), eager, "unknown eager 0"},
 		{fixture.With(capi, "kind: MachinePool") + template, fixture.With(template, "spec: {size: 2}"), "unknown p 3"},
 	} {
 		expectPlan(t, test.before, test.after, "", test.want)
@@ -152,4 +175,6 @@ func TestPlanOfATopology(t *testing.T) {
 	} {
 		expectPlan(t, test.before+class+cluster, test.after, "", test.want)
 	}
+	expectPlan(t, templates+class+annotated(cluster, "before-upgrade.hook.cluster.cluster.x-k8s.io/x: ''"), cluster, "", "unknown shop 0")
+	expectPlan(t, templates+annotated(class, "cluster.x-k8s.io/paused: ''")+cluster, class, "", "unknown shop 0")
 }

@@ -35,10 +35,10 @@ type planner struct {
 	touched map[object.Ref]bool
 
 	crds openapi.Catalog
-	// sets are by pool, members are a Cluster's pools, and clusterOf is by control plane.
-	sets      map[object.Ref][]*unstructured.Unstructured
-	members   map[object.Ref][]object.Ref
-	clusterOf map[object.Ref]object.Ref
+	// sets are by pool, checks and members are a Cluster's health checks and pools, and clusterOf is by control plane.
+	sets, checks map[object.Ref][]*unstructured.Unstructured
+	members      map[object.Ref][]object.Ref
+	clusterOf    map[object.Ref]object.Ref
 }
 
 func newPlanner(input Input) *planner {
@@ -48,7 +48,7 @@ func newPlanner(input Input) *planner {
 		imagined: map[object.Ref]bool{}, intended: map[object.Ref][]object.Ref{}, used: map[object.Ref]bool{},
 		touched: map[object.Ref]bool{}, crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
 		sets: map[object.Ref][]*unstructured.Unstructured{}, members: map[object.Ref][]object.Ref{},
-		clusterOf: map[object.Ref]object.Ref{},
+		clusterOf: map[object.Ref]object.Ref{}, checks: map[object.Ref][]*unstructured.Unstructured{},
 	}
 	for _, obj := range input.Objects {
 		p.before[object.RefOf(obj)], p.after[object.RefOf(obj)] = obj, obj
@@ -72,6 +72,9 @@ func (p *planner) index(ref object.Ref, obj *unstructured.Unstructured) {
 	case isPool(ref) && p.before[ref] != nil:
 		cluster := clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName"))
 		p.members[cluster] = append(p.members[cluster], ref)
+	case ref.GroupKind() == kinds.HealthCheck.GroupKind():
+		cluster := clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName"))
+		p.checks[cluster] = append(p.checks[cluster], obj)
 	case isCluster(ref):
 		p.clusterOf[capi.ReadCluster(obj).ControlPlaneRef] = ref
 	}

@@ -41,6 +41,10 @@ func (p *planner) findPruned() {
 			p.gone[ref] = cmp.Or(p.gone[ref], "the CRD of its kind is no longer in the files")
 		}
 	}
+	p.findPrunedWithClusters()
+}
+
+func (p *planner) findPrunedWithClusters() {
 	for cluster, pools := range p.members {
 		for _, pool := range pools {
 			if p.gone[cluster] != "" {

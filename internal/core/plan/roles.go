@@ -255,6 +255,9 @@ func addSettings(causes effect.Causes, from, to topology.Role) {
 
 // checksOfRole takes the topology's health check whole, if it has one.
 func checksOfRole(role topology.Role) []string {
+	if !ptr.Deref(role.CheckEnabled, true) {
+		return nil
+	}
 	checks := role.OfClass.Checks
 	if role.HasHealthCheck() {
 		checks = role.Checks

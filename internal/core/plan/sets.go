@@ -77,6 +77,33 @@ func (p *planner) orphanedSets(pool object.Ref) (machines int64) {
 	return machines
 }
 
+// takeOvers has a change for each pool that comes to select a MachineSet or a Machine that has no owner. The
+// engine then counts those machines as the pool's, and deletes or replaces some.
+func (p *planner) takeOvers() (changes []Change) {
+	selects := func(state objects, pool, stray object.Ref) bool {
+		if state[pool] == nil || state[stray] == nil {
+			return false
+		}
+		selector, _ := selectorOf(state[pool])
+		return !selector.Empty() && selector.Matches(labels.Set(state[stray].GetLabels()))
+	}
+	for stray, obj := range p.after {
+		isMachine := stray.Kind == kinds.CAPIMachine.Name && BearsOnMachines(stray)
+		if !isMachine && (!isPool(stray) || stray.Kind != fleet.BareMachineSet) || metav1.GetControllerOf(obj) != nil ||
+			ownerOfSet(obj).Name != "" || p.gone[stray] != "" {
+			continue
+		}
+		for _, pool := range p.members[clusterIn(stray.Namespace, object.Text(obj, "spec", "clusterName"))] {
+			if pool.Group == stray.Group && pool.Kind != stray.Kind && (p.changed[pool] || p.changed[stray]) &&
+				selects(p.after, pool, stray) && !selects(p.before, pool, stray) {
+				changes = append(changes, p.rowFor(pool).with(Unknown, p.machinesIn(pool)+p.machinesIn(stray),
+					"it comes to select %s %s, and may replace or delete machines", stray.Kind, stray.Name)...)
+			}
+		}
+	}
+	return changes
+}
+
 // selectorOf returns a pool's selector, and the labels of its template. A selector that cannot be read selects nothing.
 func selectorOf(pool *unstructured.Unstructured) (labels.Selector, labels.Set) {
 	var read struct {
@@ -103,9 +130,12 @@ func (p *planner) selectionDoubt(pool object.Ref, differences []overlay.Differen
 	}
 	selector, will := selectorOf(p.after[pool])
 	_, had := selectorOf(p.before[pool])
+	// The engines add these, with values of their own.
+	had = labels.Merge(labels.Set{"machine-template-hash": "any", "node": "any"}, had)
 	if pool.Group == kinds.CAPI {
 		// Cluster API gives every Machine these.
 		had = labels.Merge(had, labels.Set{
+			kinds.CAPI + "/set-name":        pool.Name,
 			kinds.CAPI + "/deployment-name": pool.Name,
 			kinds.CAPI + "/cluster-name":    object.Text(p.before[pool], "spec", "clusterName"),
 		})

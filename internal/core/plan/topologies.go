@@ -123,9 +123,8 @@ func (p *planner) topology(before, after topologyState) (changes []Change) {
 	if exists {
 		old = topology.Roles(before.class, before.cluster)
 		changes = slices.Concat(p.infrastructure(row, before, after), p.unlisted(row, before, after))
-		if wasPaused := p.before[ref]; (pausesAll(wasPaused) || paused(wasPaused)) && !pausesAll(p.after[ref]) &&
-			!paused(p.after[ref]) {
-			changes = append(changes, row.with(Unknown, 0, pauseEnds)...)
+		if why := p.resumes(ref, after.class.Ref); why != "" {
+			changes = append(changes, row.with(Unknown, 0, "%s", why)...)
 		}
 	}
 	given, roles := after.cluster.Spec.Topology.Roles(), topology.Roles(after.class, after.cluster)
@@ -150,6 +149,24 @@ func (p *planner) topology(before, after topologyState) (changes []Change) {
 		}
 	}
 	return changes
+}
+
+// resumes says why a topology may now carry out what it was asked for earlier, or is empty.
+func (p *planner) resumes(cluster, class object.Ref) string {
+	was, is := p.before[cluster], p.after[cluster]
+	for name := range was.GetAnnotations() {
+		if _, stays := is.GetAnnotations()[name]; !stays && strings.HasPrefix(name, capi.UpgradeHookPrefix) {
+			return "an annotation that holds its upgrade is removed, which starts any upgrade that has waited"
+		}
+	}
+	switch {
+	case (pausesAll(was) || paused(was)) && !pausesAll(is) && !paused(is):
+		return pauseEnds
+	case paused(p.before[class]) && !paused(p.after[class]):
+		return "the pause of its class ends, which carries out whatever has changed meanwhile"
+	default:
+		return ""
+	}
 }
 
 // unlisted finds the changes to fields that the model of a Cluster and of its class does not have, such as those

@@ -133,7 +133,8 @@ func Rival(group string, pool fleet.Pool, groups []nodegroup.Group, machineNames
 func Mismatch(wanted fleet.PoolSpec, candidate fleet.Candidate) string {
 	pool := candidate.Pool
 	if candidate.Refusal != "" {
-		return fmt.Sprintf(cloud+"pools.%s: pool %s cannot be taken over: %s", wanted.Zone, pool.Name, candidate.Refusal)
+		return fmt.Sprintf(cloud+"pools.%s: pool %s cannot be taken over: %s",
+			wanted.Zone, pool.Name, candidate.Refusal)
 	}
 	differs := func(field string, has, wants any, harm string) string {
 		return fmt.Sprintf("%s: is %s, and pool %s has %s; a take-over %s, so make the group say the same, "+
@@ -180,7 +181,8 @@ func (p Plan) adopt(group nodegroup.Group, zone Zone) []change.Write {
 	case adoption.Pending:
 		unchanged := change.Premise{Ref: p.versioned(live.Ref), Holds: func(now *unstructured.Unstructured) bool {
 			marks := fleet.ReadMarks(now)
-			return string(now.GetUID()) == live.Provisioned.UID && Mismatch(zone.Wanted, engine.Candidate(now)) == "" &&
+			return string(now.GetUID()) == live.Provisioned.UID &&
+				Mismatch(zone.Wanted, engine.Candidate(now)) == "" &&
 				(!marks.Complete(live.Name) || marks.Group != group.Name)
 		}}
 		write := p.amending(live, func(now *unstructured.Unstructured) *unstructured.Unstructured {
@@ -188,7 +190,8 @@ func (p Plan) adopt(group nodegroup.Group, zone Zone) []change.Write {
 		}, p.unchanged(group), unchanged)
 		return []change.Write{p.telling(write[0], group, "PoolAdopted", "is taken over as it is")}
 	case adoption.Prunable,
-		adoption.Claimed && !zone.takesStep() && (adoption.Applier == "" || p.Now.Sub(adoption.AppliedAt) >= reclaimEvery):
+		adoption.Claimed && !zone.takesStep() &&
+			(adoption.Applier == "" || p.Now.Sub(adoption.AppliedAt) >= reclaimEvery):
 		return p.amending(live, func(now *unstructured.Unstructured) *unstructured.Unstructured {
 			return deployment.Reclaim(now, p.Now)
 		}, p.stillOurs(live, false))
@@ -204,7 +207,8 @@ func (p Plan) releases(pool fleet.Pool) bool {
 }
 
 func (p Plan) amending(
-	pool fleet.Pool, amendment func(*unstructured.Unstructured) *unstructured.Unstructured, premises ...change.Premise,
+	pool fleet.Pool, amendment func(*unstructured.Unstructured) *unstructured.Unstructured,
+	premises ...change.Premise,
 ) []change.Write {
 	write := decided(change.Amend, p.address(pool.Ref, pool.Provisioned.UID), premises...)
 	write.Decided.Amendment = amendment

@@ -3,12 +3,12 @@ package provision
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -66,22 +66,21 @@ func (p Plan) rolloutEvents(group nodegroup.Group, now *fleet.RolloutStatus) (ev
 
 // event has a name that follows from the step, so that a step which is reported twice has one Event.
 func (p Plan) event(group nodegroup.Group, reason, message string, step ...any) *unstructured.Unstructured {
-	at, hash := metav1.NewTime(p.Now), sha256.Sum256(fmt.Append(nil, group.UID, reason, step))
-	event := corev1.Event{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
-		// The API server takes the Events of an object that has no namespace only in this one.
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: metav1.NamespaceDefault, Name: fmt.Sprintf("%s.%.8x", group.Name, hash),
-		},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: p.address(group.Ref, "").GetAPIVersion(), Kind: group.Kind, Name: group.Name,
-			UID: types.UID(group.UID),
-		},
-		Type: corev1.EventTypeNormal, Reason: reason, Message: object.Clip(message),
-		Source: corev1.EventSource{Component: module.Name}, FirstTimestamp: at, LastTimestamp: at, Count: 1,
-	}
+	at, hash := p.Now.UTC().Format(time.RFC3339), sha256.Sum256(fmt.Append(nil, group.UID, reason, step))
+	// The API server takes the Events of an object that has no namespace only in the default one.
+	event := object.V1("", "Event", metav1.NamespaceDefault, fmt.Sprintf("%s.%.8x", group.Name, hash)).Object()
+	kind := "Normal"
 	if slices.Contains([]string{"ZoneReverting", "ZoneFailed", "RolloutFailed", "Held"}, reason) {
-		event.Type = corev1.EventTypeWarning
+		kind = "Warning"
 	}
-	return &unstructured.Unstructured{Object: object.Encode(event)}
+	maps.Copy(event.Object, map[string]any{
+		"involvedObject": map[string]any{
+			"apiVersion": p.address(group.Ref, "").GetAPIVersion(), "kind": group.Kind, "name": group.Name,
+			"uid": group.UID,
+		},
+		"type": kind, "reason": reason, "message": object.Clip(message),
+		"source":         map[string]any{"component": module.Name},
+		"firstTimestamp": at, "lastTimestamp": at, "count": int64(1),
+	})
+	return event
 }

@@ -160,7 +160,8 @@ func misnamed(group nodegroup.Group, pool fleet.Pool) string {
 		switch {
 		case zone == built.Zone && named[zone] == built.Adopted:
 		case zone == built.Zone && built.Adopted == "":
-			return fmt.Sprintf(cloud+"pools.%s: the zone has the group's own pool, %s; remove this line", zone, pool.Name)
+			return fmt.Sprintf(cloud+"pools.%s: the zone has the group's own pool, %s; remove this line",
+				zone, pool.Name)
 		case zone == built.Zone:
 			return fmt.Sprintf(cloud+"pools.%s: the zone has the adopted pool %s; name that again, "+
 				"or remove the zone", zone, pool.Name)

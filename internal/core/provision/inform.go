@@ -38,7 +38,7 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 		}
 		// A failed rollout lasts until someone edits the group, and must not hide a machine that dies meanwhile.
 		if finding.Reason == fleet.RolloutFailed && status.Health.Alarming() && status.Rollout.Phase == fleet.PhaseFailed {
-			finding.Cause.Message = object.Clip(status.Why + "; before that, " + finding.Cause.Message)
+			finding.Message = object.Clip(status.Why + "; before that, " + finding.Message)
 		}
 		// These three say only that the pools are not yet what the group asks for.
 		calm := status.Health == fleet.Healthy || status.Reason == "NoPools" || status.Reason == "BelowMinimum"

@@ -41,7 +41,8 @@ func Pools(pools []fleet.PoolStatus) []Sample {
 		}
 		for _, outlook := range []fleet.Outlook{fleet.RepairDue, fleet.RepairUnderway, fleet.RepairNone} {
 			if repairs[outlook] > 0 {
-				samples = append(samples, Sample{Prefix + "pool_repairs", id.with("state", string(outlook)), repairs[outlook]})
+				samples = append(samples,
+					Sample{Prefix + "pool_repairs", id.with("state", string(outlook)), repairs[outlook]})
 			}
 		}
 		// A pool whose machines are not seen has no series, rather than zeroes.

@@ -56,7 +56,7 @@ var Help = map[string]string{
 	"controller_up": "0 while a controller is down, else 1. " +
 		"The reason is Available, NoAvailableReplica, ScaledToZero or EmergencyBrake.",
 	"evidence_missing":   "1 for a kind of evidence that cannot be read, and that pools are judged without.",
-	"kind_state":         "Always 1. Gives a kind's watched version, and its state: Synced, NotInstalled or Unavailable.",
+	"kind_state":         "Always 1. Gives a kind's watched version and state: Synced, NotInstalled or Unavailable.",
 	"unreadable_objects": "Objects of a kind that cannot be decoded.",
 	"list_omitted":       "1 while a list is left out of the values for its size.",
 	"hook_failing":       "1 if the last run of the hook in the label hook failed.",

@@ -72,7 +72,8 @@ func patch(known facts.Facts, outcome derive.Outcome, written map[string]json.Ra
 		classes, _ := derive.ClassValues(known)
 		values = append(values, classes...)
 	}
-	for _, value := range slices.Concat(outcome.Unread.Values(), outcome.MCM.Values(), values) {
+	unread := outcome.Unread
+	for _, value := range slices.Concat(unread.Values(), outcome.MCM.Values(), values) {
 		if path := "/" + ValuesKey + "/internal/" + value.Key; value.Content != nil {
 			operations = append(operations, operation{"add", path, value.Content})
 		} else if written[value.Key] != nil {

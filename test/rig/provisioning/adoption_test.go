@@ -110,9 +110,10 @@ func adoptionBy(tool string) scenario {
 		g.Expect(g.field("status.warnings")()).NotTo(ContainSubstring("still applies"))
 		g.Expect(product.Run(g.ctx, "plan", "--prune", "-f", g.file(g.manifest)).Stdout).NotTo(ContainSubstring(names[0]))
 
-		g.t.Log("its file still applies without a conflict")
 		if tool == "server" {
-			g.kubectl("apply", "--server-side", "--dry-run=server", "--field-manager", "kustomize-controller", "-f", g.file(pools))
+			// This file has sync options of its own, which are meant to conflict.
+			said, _ := product.Tool(g.ctx, "kubectl", "apply", "--server-side", "--dry-run=server", "--field-manager", "kustomize-controller", "-f", g.file(pools))
+			g.Expect(said).To(And(ContainSubstring("sync-options"), Not(ContainSubstring(".spec.selector"))))
 		}
 
 		g.t.Log("its old tool stops applying it")

@@ -10,6 +10,8 @@ import (
 // The marks by which Cluster API treats an object differently.
 const (
 	PausedAnnotation = kinds.CAPI + "/paused"
+	// UpgradeHookPrefix opens the annotations that keep a topology from starting an upgrade.
+	UpgradeHookPrefix = "before-upgrade.hook.cluster." + kinds.CAPI + "/"
 	// OwnedLabel is on whatever a Cluster's topology makes.
 	OwnedLabel = "topology." + kinds.CAPI + "/owned"
 	// ManagedByAnnotation says that an autoscaler in the cloud owns a MachinePool's count.

@@ -81,8 +81,10 @@ func isKubeadmDefault(d overlay.Difference) bool {
 		// of a variable is a pointer, and so differs from none.
 		return !strings.HasSuffix(d.Path, "nodeRegistration.taints") && !strings.Contains(d.Path, ".valueFrom")
 	}
+	// In a map, as of arguments or annotations, a key counts with no value too.
+	inMap := strings.Contains(d.Path, "Args") || strings.Contains(d.Path, "metadata.")
 	isDefault := func(value any) bool {
-		return value == nil || reflect.DeepEqual(value, "") && !strings.Contains(d.Path, "Args") ||
+		return value == nil || reflect.DeepEqual(value, "") && !inMap ||
 			reflect.DeepEqual(value, kubeadmDefaults[field])
 	}
 	return isDefault(d.From) && isDefault(d.To)

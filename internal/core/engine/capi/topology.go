@@ -36,7 +36,7 @@ func readClusterSpec[Spec any](
 
 type v1beta1Check struct {
 	v1beta1HealthCheck `json:",inline"`
-	Enable             bool `json:"enable"`
+	Enable             *bool `json:"enable"`
 }
 
 // v1beta1ClusterSpec hides fields as class.Topology does.

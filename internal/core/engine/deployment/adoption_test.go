@@ -37,7 +37,7 @@ func TestWhoClaimsTheFieldsOfAnAdoptedPool(t *testing.T) {
 	g := NewWithT(t)
 	taken := deployment.TakeOver(pool, fleet.PoolSpec{Group: "web", Adopted: "md"})
 	g.Expect(claims(taken)).To(Equal(map[string]string{
-		"manager": ".status", "node-manager-adopted-v1beta1": ".spec.paused\n.spec.selector", "node-manager-adopted-v1beta2": ".spec.paused\n.spec.replicas",
+		"manager": ".status", "node-manager-adopted-v1beta1": ".spec.paused", "node-manager-adopted-v1beta2": ".spec.paused\n.spec.replicas",
 	}))
 	g.Expect(object.Text(taken, "metadata", "annotations", "argocd.argoproj.io/sync-options")).To(Equal("Replace=true,Prune=false,Delete=false"))
 
