@@ -20,7 +20,7 @@ metadata:
   name: md
   annotations: {argocd.argoproj.io/sync-options: "Replace=true, Prune=confirm"}
   managedFields:
-  - {manager: flux, operation: Apply, apiVersion: cluster.x-k8s.io/v1beta1, fieldsV1: {"f:spec": {"f:selector": {}, "f:paused": {}}}}
+  - {manager: flux, operation: Apply, apiVersion: cluster.x-k8s.io/v1beta1, fieldsV1: {"f:spec": {"f:selector": {}, "f:paused": {}, "f:clusterName": {}}}}
   - {manager: node-manager, operation: Apply, apiVersion: cluster.x-k8s.io/v1beta2, fieldsV1: {"f:spec": {"f:paused": {}}}}
   - {manager: autoscaler, operation: Update, apiVersion: cluster.x-k8s.io/v1beta2, fieldsV1: {"f:spec": {"f:replicas": {}}}}
   - {manager: manager, operation: Update, subresource: status, apiVersion: cluster.x-k8s.io/v1beta2, fieldsV1: {"f:status": {}}}`)
@@ -37,13 +37,13 @@ func TestWhoClaimsTheFieldsOfAnAdoptedPool(t *testing.T) {
 	g := NewWithT(t)
 	taken := deployment.TakeOver(pool, fleet.PoolSpec{Group: "web", Adopted: "md"})
 	g.Expect(claims(taken)).To(Equal(map[string]string{
-		"manager": ".status", "node-manager-adopted-v1beta1": ".spec.paused", "node-manager-adopted-v1beta2": ".spec.paused\n.spec.replicas",
+		"manager": ".status", "node-manager-adopted-v1beta1": ".spec.clusterName\n.spec.paused", "node-manager-adopted-v1beta2": ".spec.paused\n.spec.replicas",
 	}))
 	g.Expect(object.Text(taken, "metadata", "annotations", "argocd.argoproj.io/sync-options")).To(Equal("Replace=true,Prune=false,Delete=false"))
 
 	again := deployment.Reclaim(pool, time.Unix(0, 0))
 	g.Expect(claims(again)).To(Equal(map[string]string{
-		"manager": ".status", "autoscaler": ".spec.replicas", "node-manager": ".spec.paused", "node-manager-adopted-v1beta1": ".spec.selector",
+		"manager": ".status", "autoscaler": ".spec.replicas", "node-manager": ".spec.paused", "node-manager-adopted-v1beta1": ".spec.clusterName",
 	}))
 	g.Expect(object.Text(again, "metadata", "annotations", fleet.AppliedByAnnotation)).To(Equal("flux at 1970-01-01T00:00:00Z"))
 	g.Expect(claims(deployment.Release(again))).To(Equal(map[string]string{"manager": ".status", "autoscaler": ".spec.replicas"}))
