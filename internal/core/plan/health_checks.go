@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
-	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
 // ordinaryCheck matches the conditions that a working machine does not have, written as Type=Status.
@@ -64,21 +66,49 @@ func checksOf(check *unstructured.Unstructured) []string {
 // workingCondition matches those that every working machine has.
 var workingCondition = regexp.MustCompile(`(Ready|Available|Healthy)=True$|Pressure=False$`)
 
-// exposures names the health checks that would replace working machines, and that a change to the labels or
-// annotations of a pool's machines may bring to bear.
-func (p *planner) exposures(cluster object.Ref, differences []overlay.Difference) (causes []string) {
-	if !slices.ContainsFunc(differences, func(d overlay.Difference) bool { return d.Within("spec.template.metadata") }) {
-		return nil
-	}
-	for _, check := range p.checks[cluster] {
-		if slices.ContainsFunc(checksOf(check), workingCondition.MatchString) {
-			causes = append(causes, "its machines' metadata changes while MachineHealthCheck "+check.GetName()+
-				" flags working machines")
+// exposures has a change for each of the planned pools on which a health check, that itself stays as it is, may
+// come to act.
+func (p *planner) exposures(planned []Change) (changes []Change) {
+	for _, row := range planned {
+		ref := object.Ref{Group: row.group, Kind: row.Kind, Namespace: row.Namespace, Name: row.Name}
+		if !isPool(ref) || ref.Group != kinds.CAPI || p.before[ref] == nil || row.Action != Update && row.Action != Scale {
+			continue
+		}
+		for _, check := range p.checks[clusterIn(ref.Namespace, row.Cluster)] {
+			if why := p.exposure(row, ref, check); why != "" {
+				changes = append(changes, p.rowFor(ref).with(Unknown, p.machinesIn(ref),
+					"MachineHealthCheck %s %s", check.GetName(), why)...)
+			}
 		}
 	}
-	slices.Sort(causes)
-	return causes
+	return changes
 }
+
+func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstructured) string {
+	check, counts := capi.ReadHealthCheck(obj), readPool(p.before[ref]).Replicas
+	covers := func(pool *unstructured.Unstructured) bool {
+		_, has := selectorOf(pool)
+		_, skips, _ := unstructured.NestedString(pool.Object, "spec", "template", "metadata", "annotations",
+			skipRemediation)
+		return !skips && check.Selects(labels.Merge(has, ownLabels(pool)))
+	}
+	// What a group or a topology does to the labels is not in the pool's own object yet.
+	relabelled := !p.changed[ref] && strings.Contains(row.Why, "label") || strings.Contains(row.Why, "its metadata")
+	comes := !covers(p.before[ref]) && (covers(p.after[ref]) || relabelled)
+	notReady := counts.Current != nil && *counts.Ready < *counts.Current
+	switch {
+	case comes && slices.ContainsFunc(checksOf(obj), workingCondition.MatchString):
+		return "flags working machines, and may come to select those of this pool"
+	case comes && notReady:
+		return "may come to select its machines, of which not all are ready"
+	case row.Action == Scale && notReady && check.Stopped && covers(p.after[ref]):
+		return "has stopped at its limit, and may go on to replace machines with the new count"
+	default:
+		return ""
+	}
+}
+
+const skipRemediation = kinds.CAPI + "/skip-remediation"
 
 // healthCheck plans a MachineHealthCheck that is new or changes. It takes every pool of its Cluster to be selected.
 func (p *planner) healthCheck(ref object.Ref) []Change {

@@ -44,7 +44,7 @@ func Make(input Input) (changes []Change, warnings []string) {
 	groups, ofGroups := p.groups()
 	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), p.pools(),
 		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others())
-	return merged(changes), slices.Concat(ofGroups, p.missingClasses(), warnings)
+	return merged(append(changes, p.exposures(changes)...)), slices.Concat(ofGroups, p.missingClasses(), warnings)
 }
 
 // Needs returns the objects that a plan of this input rests on, and that it does not have. One with no

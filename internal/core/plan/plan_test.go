@@ -6,8 +6,10 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
@@ -102,7 +104,9 @@ func TestPlanOfPools(t *testing.T) {
 	stray := fixture.With(mcm, "{kind: MachineSet, metadata: {name: s, labels: {pool: s}}, status: null, "+
 		"spec: {replicas: 2, strategy: null, selector: {matchLabels: {pool: s}}, template: {metadata: {labels: {pool: s}}}}}")
 	eager := fixture.Object(fixture.V1beta2, "MachineHealthCheck", fixture.Namespace, "eager",
-		"spec: {clusterName: main, checks: {unhealthyNodeConditions: [{type: Ready, status: 'True'}]}}")
+		"spec: {clusterName: main, selector: {matchLabels: {a: b}}, checks: {unhealthyNodeConditions: [{type: Ready, status: 'True'}]}}")
+	sick, ordinary := fixture.With(capi, "status: {readyReplicas: 2}"), spec(eager, "checks: null")
+	stopped := fixture.With(spec(ordinary, "selector: {matchLabels: {a: null, cluster.x-k8s.io/deployment-name: p}}"), fixture.Conditions("RemediationAllowed=False"))
 	labelled, upgraded := "spec: {template: {metadata: {labels: {a: b}}}}", machine(capi, "version: v1.35.0")
 	for _, test := range []struct{ before, after, want string }{
 		{capi, upgraded, "roll p 3"},
@@ -140,6 +144,10 @@ func TestPlanOfPools(t *testing.T) {
 		{mcm + stray, spec(mcm, "selector: {matchLabels: null, matchExpressions: [{key: pool, operator: In, values: [p, s]}]}"), "unknown p 5"},
 		{mcm + stray, fixture.Object(fixture.MCM, "Machine", fixture.Namespace, "solo", "metadata: {labels: {pool: s}}"), "unknown s 2"},
 		{capi + eager, fixture.With(capi, labelled), "unknown p 3"},
+		{capi + ordinary, fixture.With(capi, labelled), "update p 0"},
+		{sick + ordinary, fixture.With(sick, labelled), "unknown p 3"},
+		{sick + ordinary, fixture.With(sick, "spec: {template: {metadata: {labels: {c: d}}}}"), "update p 0"},
+		{sick + stopped, spec(sick, "replicas: 4"), "unknown p 3"},
 		{annotated(eager, "cluster.x-k8s.io/paused: ''"), eager, "unknown eager 0"},
 		{fixture.With(capi, "kind: MachinePool") + template, fixture.With(template, "spec: {size: 2}"), "unknown p 3"},
 	} {
@@ -176,5 +184,12 @@ func TestPlanOfATopology(t *testing.T) {
 		expectPlan(t, test.before+class+cluster, test.after, "", test.want)
 	}
 	expectPlan(t, templates+class+annotated(cluster, "before-upgrade.hook.cluster.cluster.x-k8s.io/x: ''"), cluster, "", "unknown shop 0")
+	for age, want := range map[time.Duration]string{time.Minute: "unknown shop 0", time.Hour: ""} {
+		in := input(templates+class+cluster, annotated(cluster, "a: b"), "")
+		in.Live, in.Now = true, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		in.Objects[0].SetGeneration(2)
+		in.Objects[0].SetManagedFields([]metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: in.Now.Add(-age)}, FieldsV1: &metav1.FieldsV1{Raw: []byte(`{"f:spec": {}}`)}}})
+		expectChanges(t, in, want)
+	}
 	expectPlan(t, templates+annotated(class, "cluster.x-k8s.io/paused: ''")+cluster, class, "", "unknown shop 0")
 }

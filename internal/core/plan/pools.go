@@ -111,7 +111,6 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	}
 	edit.restart(capi.RestartOf(old), capi.RestartOf(next), "spec.rollout.after")
 	edit.causes.Add(effect.Unknown, flagsHealthy(mcmChecks(old), mcmChecks(next))...)
-	edit.causes.Add(effect.Unknown, p.exposures(cluster, differences)...)
 	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool { return replaces(set, template) })
 
 	_, external := next.GetAnnotations()[capi.ManagedByAnnotation]

@@ -123,6 +123,14 @@ func selectorOf(pool *unstructured.Unstructured) (labels.Selector, labels.Set) {
 	return selector, read.Spec.Template.Metadata.Labels
 }
 
+// ownLabels are those that Cluster API gives every Machine of a pool. The name of its set is not known.
+func ownLabels(pool *unstructured.Unstructured) labels.Set {
+	return labels.Set{
+		kinds.CAPI + "/set-name": pool.GetName(), kinds.CAPI + "/deployment-name": pool.GetName(),
+		kinds.CAPI + "/cluster-name": object.Text(pool, "spec", "clusterName"),
+	}
+}
+
 // selectionDoubt says why a pool may lose hold of its machines, or is empty.
 func (p *planner) selectionDoubt(pool object.Ref, differences []overlay.Difference) string {
 	changes := func(path string) bool {
@@ -133,12 +141,7 @@ func (p *planner) selectionDoubt(pool object.Ref, differences []overlay.Differen
 	// The engines add these, with values of their own.
 	had = labels.Merge(labels.Set{"machine-template-hash": "any", "node": "any"}, had)
 	if pool.Group == kinds.CAPI {
-		// Cluster API gives every Machine these.
-		had = labels.Merge(had, labels.Set{
-			kinds.CAPI + "/set-name":        pool.Name,
-			kinds.CAPI + "/deployment-name": pool.Name,
-			kinds.CAPI + "/cluster-name":    object.Text(p.before[pool], "spec", "clusterName"),
-		})
+		had = labels.Merge(had, ownLabels(p.before[pool]))
 	}
 	switch {
 	case changes("spec.selector") && (!selector.Matches(had) || pool.Group == kinds.MCM && selector.Empty()):

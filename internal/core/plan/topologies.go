@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -123,7 +124,7 @@ func (p *planner) topology(before, after topologyState) (changes []Change) {
 	if exists {
 		old = topology.Roles(before.class, before.cluster)
 		changes = slices.Concat(p.infrastructure(row, before, after), p.unlisted(row, before, after))
-		if why := p.resumes(ref, after.class.Ref); why != "" {
+		if why := cmp.Or(p.resumes(ref, after.class.Ref), p.lately(before)); why != "" {
 			changes = append(changes, row.with(Unknown, 0, "%s", why)...)
 		}
 	}
@@ -167,6 +168,24 @@ func (p *planner) resumes(cluster, class object.Ref) string {
 	default:
 		return ""
 	}
+}
+
+// syncPeriod is how long Cluster API may take, by default, to see an edit to a class's template. It watches none.
+const syncPeriod = 10 * time.Minute
+
+// lately names a template of the class whose last edit the topology may not have taken up yet, or is empty.
+func (p *planner) lately(w topologyState) string {
+	for _, part := range w.parts() {
+		template := w.objects[w.templateRef(part).Ref]
+		if !p.Live || template == nil || template.GetGeneration() <= 1 {
+			continue
+		}
+		if edited := object.ContentWritten(template); p.Now.Sub(edited) < syncPeriod {
+			return fmt.Sprintf("%s %s was edited at %s, and the topology may take that up only now",
+				template.GetKind(), template.GetName(), edited.Format(time.RFC3339))
+		}
+	}
+	return ""
 }
 
 // unlisted finds the changes to fields that the model of a Cluster and of its class does not have, such as those
