@@ -100,7 +100,7 @@ monitoring: {labels: {team: platform}}`
 	t.Log("today's program, on the old rights")
 	w.program = binary
 	replaceWith(w.launchInstalled)
-	w.Expect(w.published("missingEvidence")()).To(Equal(`["Cluster.cluster.x-k8s.io","ConfigMap","Deployment.apps","Machine.cluster.x-k8s.io","MachineSet.cluster.x-k8s.io"]`))
+	w.Expect(w.published("missingEvidence")()).To(Equal(`["Cluster.cluster.x-k8s.io","ConfigMap","Deployment.apps","Machine.cluster.x-k8s.io","MachineHealthCheck.cluster.x-k8s.io","MachineSet.cluster.x-k8s.io"]`))
 	w.Expect(w.exists(mcmMonitor)).To(BeFalse())
 
 	t.Log("after install")

@@ -31,8 +31,51 @@ type fields = map[string]any
 // Apply returns what live becomes. Its status and its identity stay. With no record, as
 // in a file, all of live counts as applied before.
 func Apply(live, file *unstructured.Unstructured) *unstructured.Unstructured {
-	mine, theirs := owners(live, Authored(file))
-	return lay(live, file, mine, theirs)
+	mine, theirs, applier := owners(live, Authored(file))
+	recorded := &unstructured.Unstructured{}
+	if applier.Operation == metav1.ManagedFieldsOperationApply ||
+		utiljson.Unmarshal([]byte(live.GetAnnotations()[lastApplied]), &recorded.Object) != nil {
+		if applier.Operation == metav1.ManagedFieldsOperationApply && applier.APIVersion != "" &&
+			applier.APIVersion != file.GetAPIVersion() {
+			mine = inAnyVersion(live, mine)
+		}
+		return lay(live, file, mine, theirs)
+	}
+	// Without --server-side, kubectl removes only what is in its own record, but sends each list whole. A provider's
+	// webhook may put back what it had added to one.
+	after := lay(live, file, Authored(recorded), nil)
+	if group := file.GroupVersionKind().Group; !strings.HasPrefix(group, "infrastructure.") &&
+		!strings.HasPrefix(group, "bootstrap.") {
+		// What is merged shares its parts with live.
+		after = after.DeepCopy()
+		replaceLists(after.Object["spec"], file.Object["spec"])
+	}
+	return after
+}
+
+// inAnyVersion is what an applier may own whose claims are in another API version, where fields have other paths.
+// That is everything, but for the fields that have one path in all versions.
+func inAnyVersion(live *unstructured.Unstructured, claimed any) any {
+	all, owned := runtime.DeepCopyJSON(Authored(live)), split(claimed).values
+	all["metadata"] = owned["metadata"]
+	for _, name := range []string{"replicas", "selector", "paused"} {
+		if split(owned["spec"]).values[name] == nil {
+			unstructured.RemoveNestedField(all, "spec", name)
+		}
+	}
+	return all
+}
+
+func replaceLists(merged, file any) {
+	into, isObject := merged.(fields)
+	given, _ := file.(fields)
+	for name, value := range given {
+		if _, isList := value.([]any); isList && isObject {
+			into[name] = value
+		} else {
+			replaceLists(into[name], value)
+		}
+	}
 }
 
 // Patch is Apply that removes nothing.
@@ -89,10 +132,11 @@ var deployTool = regexp.MustCompile(`^(kubectl|helm|argocd|kapp)`)
 
 // owners returns the parts of live that the file's applier has set, and those that others have.
 // The applier is whoever owns most of what the file has.
-func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []any) {
+func owners(
+	live *unstructured.Unstructured, wanted fields,
+) (mine any, theirs []any, applier metav1.ManagedFieldsEntry) {
 	// The applier also owns an empty object that it has sent, and that a webhook has dropped.
 	content, most := merge(wanted, Authored(live), nil, nil), -1
-	var applier metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
 		owned := object.Owned(entry)
 		if owned.Empty() || entry.Subresource == "status" {
@@ -109,12 +153,6 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 		}
 		theirs = append(theirs, part)
 	}
-	// Without --server-side, kubectl removes only what is in its own record.
-	recorded := &unstructured.Unstructured{}
-	if applier.Operation != metav1.ManagedFieldsOperationApply &&
-		utiljson.Unmarshal([]byte(live.GetAnnotations()[lastApplied]), &recorded.Object) == nil {
-		return Authored(recorded), nil
-	}
 	if most < 0 {
 		mine, theirs = Authored(live), nil
 	}
@@ -126,7 +164,7 @@ func owners(live *unstructured.Unstructured, wanted fields) (mine any, theirs []
 		unstructured.RemoveNestedField(part, "spec", "selector")
 		mine = part
 	}
-	return mine, theirs
+	return mine, theirs, applier
 }
 
 // project cuts a value down to a set of managed fields. The library's own extraction needs the object's

@@ -21,7 +21,7 @@ spec: {version: v1, replicas: 3, zone: a, defaulted: true, timeout: 10m0s, varia
 		"managedFields: [{manager: flux, operation: Apply, " + mine + "}]":                                                                           usual + ", spec.replicas is removed, spec.zone is removed",
 		"managedFields: [{manager: flux, operation: Apply, " + mine + `}, {manager: other, operation: Apply, fieldsV1: {"f:spec": {"f:zone": {}}}}]`: usual + ", spec.replicas is removed",
 		"managedFields: [{manager: kubectl-create, operation: Update, " + mine + "}]":                                                                usual + ", spec.zone is removed",
-		`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"metadata": {"labels": {}}, "spec": {"version": "v1", "replicas": 3}}'}`:  "spec.version changes, spec.replicas is removed",
+		`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"metadata": {"labels": {}}, "spec": {"version": "v1", "replicas": 3}}'}`:  "spec.variables[old] is removed, spec.variables[default] is removed, spec.version changes, spec.replicas is removed",
 	} {
 		before := fixture.Parse(fixture.With(live, "metadata: {"+record+"}"))
 		var got []string
@@ -47,4 +47,13 @@ metadata: {uid: u, managedFields: [{manager: ` + manager + `, operation: Update,
 spec: {host: a}`)
 		NewWithT(t).Expect(overlay.Diff(live.Object["spec"], overlay.Apply(live, fixture.Parse("metadata: {name: a}")).Object["spec"])).To(HaveLen(changes), manager)
 	}
+}
+
+func TestAFileInAnotherVersionDropsWhatWasAppliedUnderAnotherPath(t *testing.T) {
+	live := fixture.Parse(`
+apiVersion: example.com/v2
+metadata: {uid: u, managedFields: [{manager: m, operation: Apply, apiVersion: example.com/v1, fieldsV1: {"f:spec": {"f:version": {}, "f:strategy": {}}}}]}
+spec: {version: v1, replicas: 2, rollout: {strategy: OnDelete}}`)
+	after := overlay.Apply(live, fixture.Parse("{apiVersion: example.com/v2, spec: {version: v1}}"))
+	NewWithT(t).Expect(overlay.Diff(live.Object["spec"], after.Object["spec"])).To(ConsistOf(HaveField("Path", "rollout.strategy")))
 }
