@@ -77,6 +77,8 @@ func TestAdoptOverwritesNoOtherGroup(t *testing.T) {
 	g.Expect(run(files, "adopt", "-f", "-", "md-0", "--group", "web-a").code).To(BeZero())
 	result := run(files, "adopt", "-f", "-", "web-a", "--group", "web-a")
 	g.Expect([]any{result.code, result.stdout, result.stderr}).To(HaveExactElements(1, "", ContainSubstring("would overwrite it")))
+	planned, _ := planOf(t, strings.TrimPrefix(files, pools), adoptable("md-0", "x"))
+	g.Expect(planned).To(HavePrefix("unknown md"), "the old files do not show what the pool has")
 	g.Expect(run(files, "adopt", "-f", "-").stdout).To(ContainSubstring("web-a --group web-a-2\n"))
 }
 

@@ -79,7 +79,10 @@ func TestPlanCountsWhatRollbackToReplaces(t *testing.T) {
 func TestPlanCountsOnlyTheNewMachinesOfARevert(t *testing.T) {
 	onBothEngines(t, "reverted", func(s *story) {
 		old := s.roll(rig.Hang)
-		s.Eventually(func() []string { return product.Cloud.VMs(s.pool.Image) }).Should(HaveLen(1))
+		s.Eventually(func() []string {
+			all, _ := product.Machines(s.ctx, s.pool.Namespace)
+			return all[s.pool.Name]
+		}).Should(HaveLen(int(s.pool.Replicas) + 1))
 		s.pool.Image = old
 		s.expectRoll(s.pool.Deployment(), 1)
 	})

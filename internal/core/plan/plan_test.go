@@ -145,6 +145,8 @@ func TestPlanOfPools(t *testing.T) {
 		{mcm + stray, fixture.Object(fixture.MCM, "Machine", fixture.Namespace, "solo", "metadata: {labels: {pool: s}}"), "unknown s 2"},
 		{capi + eager, fixture.With(capi, labelled), "unknown p 3"},
 		{capi + ordinary, fixture.With(capi, labelled), "update p 0"},
+		{spec(fixture.With(capi, "status: {upToDateReplicas: 1}"), "paused: true"), spec(capi, "paused: true, rollout: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}"), "unknown p 3"},
+		{annotated(fixture.With(capi, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), "cluster.x-k8s.io/paused: ''"), capi, "delete p 3"},
 		{sick + ordinary, fixture.With(sick, labelled), "unknown p 3"},
 		{sick + ordinary, fixture.With(sick, "spec: {template: {metadata: {labels: {c: d}}}}"), "update p 0"},
 		{sick + stopped, spec(sick, "replicas: 4"), "unknown p 3"},

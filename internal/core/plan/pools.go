@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -82,6 +83,10 @@ func (p *planner) createdPool(pool fleet.Pool) []Change {
 	if !pool.Readable() {
 		return row.with(Unknown, 0, "%s cannot be read: %s", pool.Kind, pool.Problem)
 	}
+	if group := p.adopted[pool.Ref]; group != "" {
+		return row.with(Unknown, 0, "NodeGroup %s of the old files has it, and may have changed it; "+
+			"plan against the cluster", group)
+	}
 	changes := row.with(Create, *pool.Replicas.Desired, "it does not exist yet")
 	// A pool takes over the MachineSets that its selector finds and that have no owner.
 	if adopted := p.orphanedSets(pool.Ref); adopted > 0 {
@@ -113,6 +118,14 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	edit.causes.Add(effect.Unknown, flagsHealthy(mcmChecks(old), mcmChecks(next))...)
 	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool { return replaces(set, template) })
 
+	if before.Deleting && edit.wasPaused && !edit.paused {
+		return row.with(Delete, machinesOf(before), "its pause ends, and its deletion goes on")
+	}
+	// A paused pool still scales its sets, to its count and its surge.
+	if after.RolloutPaused && (edit.outdated > 0 || !edit.counted) && slices.ContainsFunc(differences, changesSurge) {
+		edit.causes.Add(effect.Unknown, "its surge changes while its rollout may be paused midway")
+	}
+
 	_, external := next.GetAnnotations()[capi.ManagedByAnnotation]
 	if edit.count(p.Live); external && after.Kind == fleet.MachinePool &&
 		next.GetAnnotations()[capi.ManagedByAnnotation] != "false" {
@@ -129,6 +142,14 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	return changes
 }
 
+func changesSurge(d overlay.Difference) bool { return strings.HasSuffix(d.Path, ".maxSurge") }
+
+// isOnlyKept reports whether the file of an adopted pool, which stays in Git for a while, has its present template.
+func isOnlyKept(before, after fleet.Pool) bool {
+	return before.Provisioned.Adoption != nil &&
+		len(engine.Of(after.Group).Replacing(before.Template, after.Template)) == 0
+}
+
 func (p *planner) doubtAbout(before, after fleet.Pool, differences []overlay.Difference) string {
 	_, ofTopology := p.before[before.Ref].GetLabels()[capi.OwnedLabel]
 	switch problem := cmp.Or(before.Problem, after.Problem); {
@@ -136,7 +157,7 @@ func (p *planner) doubtAbout(before, after fleet.Pool, differences []overlay.Dif
 		return after.Kind + " cannot be read: " + problem
 	case len(differences) == 0:
 		return ""
-	case before.Provisioned != nil:
+	case before.Provisioned != nil && !isOnlyKept(before, after):
 		return "NodeGroup " + before.Provisioned.Group + " makes it, and would undo the change; change the group"
 	case ofTopology:
 		return "its Cluster's topology makes it, and would undo the change; change the Cluster or its class"

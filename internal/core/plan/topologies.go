@@ -180,12 +180,25 @@ func (p *planner) lately(w topologyState) string {
 		if !p.Live || template == nil || template.GetGeneration() <= 1 {
 			continue
 		}
-		if edited := object.ContentWritten(template); p.Now.Sub(edited) < syncPeriod {
+		if edited := object.ContentWritten(template); p.Now.Sub(edited) < syncPeriod &&
+			!p.hasSetSince(w.cluster.Ref, edited) {
 			return fmt.Sprintf("%s %s was edited at %s, and the topology may take that up only now",
 				template.GetKind(), template.GetName(), edited.Format(time.RFC3339))
 		}
 	}
 	return ""
+}
+
+// hasSetSince reports whether a pool of the Cluster has begun a rollout since then.
+func (p *planner) hasSetSince(cluster object.Ref, since time.Time) bool {
+	for _, pool := range p.members[cluster] {
+		for _, set := range p.sets[pool] {
+			if !set.GetCreationTimestamp().Time.Before(since) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // unlisted finds the changes to fields that the model of a Cluster and of its class does not have, such as those
