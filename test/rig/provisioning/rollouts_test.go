@@ -280,7 +280,7 @@ func TestAnUpgradeInMidRolloutReplacesNoExtraMachine(t *testing.T) {
 	s.restart()
 	for _, g := range groups {
 		g.await("Rolling Rolling Rolling Rolling")
-		g.Expect(g.field("status.warnings")()).To(ContainSubstring("cannot put its finalizer"))
+		g.Eventually(g.field("status.warnings")).Should(ContainSubstring("cannot put its finalizer"))
 		g.images("new", rig.None)
 	}
 	for _, g := range groups {
