@@ -82,7 +82,7 @@ func TestPlanCountsOnlyTheNewMachinesOfARevert(t *testing.T) {
 		s.Eventually(func() []string {
 			all, _ := product.Machines(s.ctx, s.pool.Namespace)
 			return all[s.pool.Name]
-		}).Should(HaveLen(int(s.pool.Replicas) + 1))
+		}).Should(HaveLen(s.pool.Replicas + 1))
 		s.pool.Image = old
 		s.expectRoll(s.pool.Deployment(), 1)
 	})

@@ -172,7 +172,8 @@ func (a *adoptCommand) list(candidates []fleet.Candidate) error {
 		first := proposal.Pools[0].Pool
 		paragraphs = append(paragraphs, fmt.Sprintf("# %s of %s, in %s %s\n%s -n %s %s --group %s\n",
 			text.Count(int(machines), "machine", "machines"), text.Line(first.Class.Name),
-			map[bool]string{false: "zone", true: "zones"}[len(names) > 1], text.Line(strings.Join(proposal.Zones, ", ")),
+			map[bool]string{false: "zone", true: "zones"}[len(names) > 1],
+			text.Line(strings.Join(proposal.Zones, ", ")),
 			a.cmd.CommandPath(), first.Namespace, strings.Join(names, " "), proposal.Name))
 	}
 	for _, refusal := range refusals {

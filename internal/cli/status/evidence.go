@@ -45,8 +45,8 @@ func (p *page) machineTable(machines []fleet.MachineStatus) {
 			plain(m.Message))
 	}
 	for _, m := range machines {
-		if m.Next.Text != "" {
-			p.row(plain(m.Name + ": " + m.Next.Text))
+		if m.Text != "" {
+			p.row(plain(m.Name + ": " + m.Text))
 		}
 	}
 }

@@ -59,7 +59,9 @@ func CheckName(name string, pools []fleet.Candidate, existing []nodegroup.Group)
 	}
 	cloud := existing[at].Spec.Cloud
 	isOther := func(zone string) bool {
-		return !slices.ContainsFunc(pools, func(each fleet.Candidate) bool { return each.Pool.Name == cloud.Pools[zone] })
+		return !slices.ContainsFunc(pools, func(each fleet.Candidate) bool {
+			return each.Pool.Name == cloud.Pools[zone]
+		})
 	}
 	if len(cloud.Zones) == 0 || slices.ContainsFunc(cloud.Zones, isOther) {
 		return fmt.Errorf("NodeGroup %s exists, and this one would overwrite it; choose another name", name)

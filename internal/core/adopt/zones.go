@@ -64,7 +64,8 @@ func Propose(pools []fleet.Candidate, existing []nodegroup.Group) (proposals []P
 			})
 		})
 		if at < 0 {
-			at, byKey[key], proposals = len(byKey[key]), append(byKey[key], len(proposals)), append(proposals, Proposal{})
+			at, byKey[key] = len(byKey[key]), append(byKey[key], len(proposals))
+			proposals = append(proposals, Proposal{})
 		}
 		proposals[byKey[key][at]].Pools = append(proposals[byKey[key][at]].Pools, each)
 	}

@@ -21,8 +21,8 @@ var definitionFeed = facts.Feed{Kind: kinds.Definition, Name: kinds.NodeGroup.CR
 func (s Settings) Inferring(known facts.Facts) Settings {
 	for _, group := range facts.All[nodegroup.Group](known) {
 		s.Provisioning.Enabled = s.Provisioning.Enabled || group.Status.ManagedBy != ""
-		if group.Status.ManagedBy != "" && group.Status.Reason != provision.NamespaceNotListed && group.Namespace != "" &&
-			!slices.Contains(s.Provisioning.Namespaces, group.Namespace) {
+		if group.Status.ManagedBy != "" && group.Status.Reason != provision.NamespaceNotListed &&
+			group.Namespace != "" && !slices.Contains(s.Provisioning.Namespaces, group.Namespace) {
 			s.Provisioning.Namespaces = append(slices.Clip(s.Provisioning.Namespaces), group.Namespace)
 		}
 		if slices.Contains(group.Finalizers, provision.Finalizer) {

@@ -71,7 +71,8 @@ var workingCondition = regexp.MustCompile(`(Ready|Available|Healthy)=True$|Press
 func (p *planner) exposures(planned []Change) (changes []Change) {
 	for _, row := range planned {
 		ref := object.Ref{Group: row.group, Kind: row.Kind, Namespace: row.Namespace, Name: row.Name}
-		if !isPool(ref) || ref.Group != kinds.CAPI || p.before[ref] == nil || row.Action != Update && row.Action != Scale {
+		if !isPool(ref) || ref.Group != kinds.CAPI || p.before[ref] == nil ||
+			row.Action != Update && row.Action != Scale {
 			continue
 		}
 		for _, check := range p.checks[clusterIn(ref.Namespace, row.Cluster)] {

@@ -50,7 +50,8 @@ func (p *planner) referent(user, ref object.Ref) []Change {
 		return nil
 	case p.before[ref] == nil:
 		p.touched[user] = p.touched[user] || p.Live && BearsOnMachines(ref)
-		if was := p.before[user]; !p.Live && was != nil && isPool(user) && slices.Contains(readPool(was).Refs(user), ref) {
+		if was := p.before[user]; !p.Live && was != nil && isPool(user) &&
+			slices.Contains(readPool(was).Refs(user), ref) {
 			return p.rowFor(user).with(Unknown, p.machinesIn(user), "it names %s %s already, which only the new files "+
 				"have; if a rollout has waited for that, it now goes on", ref.Kind, ref.Name)
 		}

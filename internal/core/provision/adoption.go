@@ -224,7 +224,8 @@ func (p Plan) adoptionGaps(group nodegroup.Group) (gaps []string) {
 		if adoption := zone.Live.Provisioned.Adoption; adoption.Applier != "" ||
 			p.Now.Sub(adoption.AppliedAt) < appliedFor {
 			gaps = append(gaps, fmt.Sprintf("%s still applies pool %s, or has within the hour, and would undo a "+
-				"rollout; take the pool out of its files", cmp.Or(adoption.Applier, adoption.AppliedBy), zone.Live.Name))
+				"rollout; take the pool out of its files",
+				cmp.Or(adoption.Applier, adoption.AppliedBy), zone.Live.Name))
 		}
 		if zone.Live.Group == kinds.MCM && zone.Live.Provisioned.RepairsAtOnce {
 			gaps = append(gaps, fmt.Sprintf("the machines of pool %[1]s lack the label name=%[1]s, so MCM may "+

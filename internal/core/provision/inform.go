@@ -37,7 +37,8 @@ func (p Plan) Inform(judged fleet.Fleet) fleet.Fleet {
 			continue
 		}
 		// A failed rollout lasts until someone edits the group, and must not hide a machine that dies meanwhile.
-		if finding.Reason == fleet.RolloutFailed && status.Health.Alarming() && status.Rollout.Phase == fleet.PhaseFailed {
+		if finding.Reason == fleet.RolloutFailed && status.Health.Alarming() &&
+			status.Rollout.Phase == fleet.PhaseFailed {
 			finding.Message = object.Clip(status.Why + "; before that, " + finding.Message)
 		}
 		// These three say only that the pools are not yet what the group asks for.

@@ -164,7 +164,8 @@ func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []
 		meta.SetStatusCondition(&report.Conditions, metav1.Condition{
 			Type: name, Status: metav1.ConditionStatus(fleet.TristateOf(holds)),
 			Reason: report.Reason, ObservedGeneration: report.ObservedGeneration,
-			Message: map[bool]string{true: message}[holds != (name == "Ready")], LastTransitionTime: metav1.NewTime(now),
+			Message:            map[bool]string{true: message}[holds != (name == "Ready")],
+			LastTransitionTime: metav1.NewTime(now),
 		})
 	}
 	set("Ready", report.Health == fleet.Healthy && report.Error == "", cause)
