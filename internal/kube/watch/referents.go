@@ -45,8 +45,8 @@ func (w *Watcher) Ask(namespaces []string, refs []object.Ref) {
 	}
 	r.asked, r.namespaces = refs, namespaces
 	for ref := range r.due {
-		// The finalizer may have been put on since the last read, or be on its way, so a template is read once more.
-		if r.dropUnasked(ref) && fleet.IsTemplateKind(ref.GroupKind()) {
+		// The finalizer may have been put on since the last read, or be on its way, so each is read once more.
+		if r.dropUnasked(ref) {
 			r.kept[ref], r.due[ref] = true, time.Now().Add(time.Second)
 		}
 	}
