@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -75,6 +76,9 @@ func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) st
 	case is.Abort != was.Abort || is.Retry != "" && is.Retry != was.Retry ||
 		slices.ContainsFunc(was.Skipped(), func(zone string) bool { return !slices.Contains(is.Skipped(), zone) }):
 		return "an annotation that steers its rollout changes" + unseen
+	// A pool that has halted on a bad template keeps its old machines only for as long as its pace forbids their loss.
+	case !old.Spec.Rollout.Reverts() && !reflect.DeepEqual(old.Spec.Cloud.Unavailable, group.Spec.Cloud.Unavailable):
+		return "maxUnavailablePerZone changes, and files do not show whether a rollout has halted"
 	default:
 		return ""
 	}
@@ -119,7 +123,7 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 			changes = append(changes, row.with(Unknown, 0,
 				"the files still have this pool, and applying it would undo the rollout; take it out of them")...)
 		}
-		changes = append(changes, inTurn(p.zoneChange(row, zone), moves.Rollout, zone.Wanted.Zone)...)
+		changes = append(changes, inTurn(p.zoneChange(row, zone), moves.Rollout, zone)...)
 	}
 	for _, pool := range moves.Retired {
 		why := "the group no longer has zone " + pool.Provisioned.Zone
@@ -146,15 +150,19 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 }
 
 // inTurn adds a zone's place in its group's rollout.
-func inTurn(changes []Change, decision *rollout.Decision, zone string) []Change {
-	place := slices.Index(decision.Order, zone)
+func inTurn(changes []Change, decision *rollout.Decision, zone provision.Zone) []Change {
+	name := zone.Wanted.Zone
+	place := slices.Index(decision.Order, name)
 	if place < 0 || len(changes) == 0 {
 		return changes
 	}
 	if len(decision.Order) > 1 {
-		changes[0].Why += fmt.Sprintf("; zone %s is number %d of %d in the rollout", zone, place+1, len(decision.Order))
+		changes[0].Why += fmt.Sprintf("; zone %s is number %d of %d in the rollout", name, place+1, len(decision.Order))
 	}
-	changes[0].Why += gateOf(decision)
+	// Nothing holds a pool that has the template already, or that is given it now.
+	if zone.Differences.Disturb() && !zone.Due.Disturb() {
+		changes[0].Why += gateOf(decision)
+	}
 	return changes
 }
 

@@ -91,6 +91,8 @@ func TestPlanOfGroups(t *testing.T) {
 		{mcm, annotated(mcm, "node-manager/rollout-retry: now"), "unknown web 0", ""},
 		{mcm, annotated(mcm, "node-manager/rollout-paused: 'true'"), "", ""},
 		{spec(mcm, "disruptions: {approvalMode: Manual}"), mcm, "unknown web 0", ""},
+		{spec(mcm, "rollout: {onFailure: Halt}"), fixture.Cloud(spec(mcm, "rollout: {onFailure: Halt}"), "maxUnavailablePerZone: 1"), "unknown web 0, update web-a 0, update web-b 0", ""},
+		{mcm, fixture.Cloud(mcm, "maxUnavailablePerZone: 1"), "update web-a 0, update web-b 0", ""},
 		{spec(mcm, "rollout: {soak: 5 min}"), mcm, "unknown web 0, create web-a 1, create web-b 1", ""},
 		{mcm, fixture.Cloud(mcm, "minPerZone: 9"), "unknown web 0", ""},
 	} {

@@ -37,6 +37,11 @@ func (all Differences) Rolls() bool {
 	return slices.ContainsFunc(all, func(d Difference) bool { return d.Rolls })
 }
 
+// Disturb reports whether they need a rollout.
+func (all Differences) Disturb() bool {
+	return slices.ContainsFunc(all, func(d Difference) bool { return d.Disturbs })
+}
+
 func (all Differences) String() string {
 	var said []string
 	for _, d := range all {

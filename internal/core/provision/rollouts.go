@@ -102,9 +102,7 @@ func (p Plan) Wake() (wake time.Time) {
 
 // changesTemplate reports whether the record describes a template that the pool is yet to be given. Such a
 // record is only ever written together with that template.
-func (z Zone) changesTemplate() bool {
-	return z.Step.Changed && slices.ContainsFunc(z.Due, func(d Difference) bool { return d.Disturbs })
-}
+func (z Zone) changesTemplate() bool { return z.Step.Changed && z.Due.Disturb() }
 
 // takesStep reports whether the zone's rollout moves on. A revert must not wait behind a thousand new pools.
 func (z Zone) takesStep() bool {
