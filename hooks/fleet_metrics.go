@@ -9,6 +9,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/series"
 	"github.com/nodemanager/node-manager/internal/runtime/adapter"
 )
 
@@ -24,6 +25,7 @@ var _ = adapter.Register(&go_hook.HookConfig{
 )
 
 func exportMetrics(_ context.Context, input *adapter.Input) error {
-	input.Emit(derive.From(input.Facts, input.Settings, time.Now()).Samples()...)
+	known, settings, now := input.Facts, input.Settings, time.Now()
+	input.Emit(func() []series.Sample { return derive.From(known, settings, now).Samples() })
 	return nil
 }

@@ -67,7 +67,7 @@ func TestUntidyInputGivesWhatCleanInputGives(t *testing.T) {
 	}
 
 	dir := filepath.Dir(write(t, "a.yml", poolA))
-	for name, content := range map[string]string{"deep/b.JSON": b, "README.md": "a: [", "a.yml~": "a: [", ".git/x.yaml": "a: [", "._a.yml": "\x00"} {
+	for name, content := range map[string]string{"deep/.b.JSON": b, ".ci.yml": "a: [", "README.md": "a: [", "a.yml~": "a: [", ".git/x.yaml": "a: [", "._a.yml": "\x00"} {
 		NewWithT(t).Expect(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)).To(Succeed())
 		NewWithT(t).Expect(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)).To(Succeed())
 	}

@@ -44,6 +44,7 @@ It serves /healthz, /readyz, /metrics and /metrics/hooks.`,
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
 		defer stop()
+		defer command.LimitGarbage(50)()
 		return operator.Run(ctx, options)
 	}
 	return cmd

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,8 @@ type contestant struct {
 type trial struct {
 	contestant
 	*testenv.Server
-	pid int
+	pid     int
+	process *testenv.Process
 }
 
 // step is one measure, and how often it is taken.
@@ -50,6 +52,7 @@ var (
 	noise    = step{"500 writes that change nothing derived", 3, trial.noise}
 	idle     = step{"CPU while Nodes send heartbeats", 1, trial.heartbeats}
 	peak     = step{"peak memory", 1, func(t trial, _ context.Context, _ int) (float64, error) { return testenv.PeakMiB(t.pid) }}
+	scraped  = step{"peak memory after scrapes", 1, trial.scrape}
 	creation = step{"provisioning", 1, trial.provision}
 )
 
@@ -71,7 +74,7 @@ func (c contestant) measure(ctx context.Context, server *testenv.Server, steps .
 	if err := process.AwaitReady(ctx, timeout); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, process.Log())
 	}
-	f, t := figures{startUp: {time.Since(began).Seconds()}}, trial{c, server, process.PID()}
+	f, t := figures{startUp: {time.Since(began).Seconds()}}, trial{c, server, process.PID(), process}
 	for _, s := range steps {
 		for i := range s.times {
 			value, err := s.sample(t, ctx, i)
@@ -129,6 +132,15 @@ func (t trial) heartbeats(ctx context.Context, _ int) (float64, error) {
 	}
 	after, readErr := cpuSeconds(t.pid)
 	return 100 * (after - before) / time.Since(began).Seconds(), errors.Join(err, readErr)
+}
+
+func (t trial) scrape(ctx context.Context, _ int) (float64, error) {
+	for range 5 {
+		if body, err := t.process.Get(ctx, "/metrics/hooks"); err != nil || bytes.Count(body, []byte("\n")) < pools {
+			return 0, errors.Join(err, errors.New("the pools have no series"))
+		}
+	}
+	return testenv.PeakMiB(t.pid)
 }
 
 func (t trial) noise(ctx context.Context, round int) (float64, error) {

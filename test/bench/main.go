@@ -92,7 +92,7 @@ func (b bench) measureFleet(ctx context.Context, server *testenv.Server) (_ []ro
 		return f
 	}
 	err = fill(ctx, server, largeFleet())
-	ours := measure(b.operator(ctx, server, "ours", "{}", false), flag, change, noise, peak)
+	ours := measure(b.operator(ctx, server, "ours", "{}", false), flag, change, noise, peak, scraped)
 	base := measure(b.stock(ctx, server, "baseline", false), flag, change, noise, peak)
 	oursListing := measure(b.operator(ctx, server, "ours-listing", "{}", true), listed, peak)
 	baseListing := measure(b.stock(ctx, server, "baseline-listing", true), listed, peak)
@@ -100,16 +100,18 @@ func (b bench) measureFleet(ctx context.Context, server *testenv.Server) (_ []ro
 	if err = errors.Join(err, floorErr); err == nil {
 		err = fill(ctx, server, evidence())
 	}
-	informed := measure(b.operator(ctx, server, "ours-with-evidence", "{}", false), flag, change, noise, idle, peak)
+	informed := measure(b.operator(ctx, server, "ours-with-evidence", "{}", false), flag, change, noise, idle, peak, scraped)
 	return []row{
 		{"one status change, until it is in the fleet ConfigMap (s)", ours[change.name], base[change.name], 0.1},
 		{"the same, until a list of the pools is applied (s)", oursListing[listed.name], baseListing[listed.name], 0.7},
-		{"peak memory (MiB)", ours[peak.name], base[peak.name], 0.3},
-		{"CPU for 500 writes that change nothing derived (s)", ours[noise.name], base[noise.name], 0.7},
+		{"peak memory (MiB)", ours[peak.name], base[peak.name], 0.2},
+		{"CPU for 500 writes that change nothing derived (s)", ours[noise.name], base[noise.name], 0.6},
 		{"a flag change until MCM is deployed, while pools change (s)", ours[flag.name], base[flag.name], 0.25},
 		{"with evidence: peak memory, beside our own without (MiB)", informed[peak.name], ours[peak.name], 1.3},
 		{"with evidence: CPU while Nodes send heartbeats (% of a core)", informed[idle.name], nil, 5},
 		{"with evidence: one status change (s)", informed[change.name], nil, 0},
+		{"peak memory after five scrapes of the metrics (MiB)", ours[scraped.name], nil, 0},
+		{"with evidence: the same (MiB)", informed[scraped.name], nil, 0},
 		{"with the list of pools: peak memory (MiB)", oursListing[peak.name], baseListing[peak.name], 0},
 		{"start-up to ready (s)", ours[startUp], base[startUp], 0},
 		{"the floor: a bare watch and one ConfigMap update (s)", floor, nil, 0},

@@ -33,7 +33,7 @@ func (b bench) measureOffline(ctx context.Context) ([]row, error) {
 	}
 	starts, err := b.measureStart(ctx)
 	return append([]row{
-		{"status on 10,000 pools, peak memory (MiB)", peaks[0], nil, 400},
+		{"status on 10,000 pools, peak memory (MiB)", peaks[0], nil, 200},
 		{"status on 10,000 pools, beside 1,000 (s)", seconds[0], seconds[1], 12},
 	}, starts...), err
 }

@@ -33,7 +33,7 @@ func (b bench) measureProvisioning(ctx context.Context, server *testenv.Server) 
 	}
 	f, err := b.operator(ctx, server, "provisioning", "provisioning: {enabled: true}", false).measure(ctx, server, creation)
 	allowed := samples{float64(neededWrites-apiserver.Burst) / apiserver.QPS}
-	return []row{{"200 NodeGroups in 3 zones, beside what the request rate allows (s)", f[creation.name], allowed, 1.3}}, err
+	return []row{{"200 NodeGroups in 3 zones, beside what the request rate allows (s)", f[creation.name], allowed, 1}}, err
 }
 
 // provision returns the seconds from the first group to the last write to any pool or group.

@@ -166,35 +166,26 @@ func (s *Source) Load(ctx context.Context, query apiserver.Query) (Loaded, error
 // loadLean keeps of files no more than it would of a cluster.
 func (s *Source) loadLean(query apiserver.Query) (Loaded, error) {
 	state := apiserver.State{Facts: facts.Of(nil, query.Feeds), Labels: map[object.Ref]map[string]string{}}
-	read := map[*unstructured.Unstructured]facts.Fact{}
-	feedOf := func(ref object.Ref) int {
-		return slices.IndexFunc(query.Feeds, func(feed facts.Feed) bool { return feed.Holds(ref) })
-	}
-	set, err := input.ReadCutting(*s.paths, *s.folders, s.cmd.InOrStdin(),
-		func(obj *unstructured.Unstructured) *unstructured.Unstructured {
-			ref, kept := object.RefOf(obj), obj
-			if !query.Whole(ref) {
-				kept = input.Stub(obj)
+	// Of several copies the last counts. Objects that have no name are no copies of each other.
+	places := map[object.Ref]int{}
+	set, err := input.ReadKeeping(*s.paths, *s.folders, s.cmd.InOrStdin(), func(obj *unstructured.Unstructured) bool {
+		ref := object.RefOf(obj)
+		if i := slices.IndexFunc(query.Feeds, func(feed facts.Feed) bool { return feed.Holds(ref) }); i >= 0 {
+			feed, listing := query.Feeds[i], state.Facts[query.Feeds[i]]
+			if _, seen := places[ref]; !seen || ref.Name == "" {
+				places[ref], listing.Items = len(listing.Items), append(listing.Items, nil)
 			}
-			if i := feedOf(ref); i >= 0 {
-				read[kept], state.Labels[ref] = query.Feeds[i].Read(obj), obj.GetLabels()
+			listing.Items[places[ref]], state.Facts[feed] = feed.Read(obj), listing
+			if query.Labels {
+				state.Labels[ref] = obj.GetLabels()
 			}
-			return kept
-		})
+		}
+		return query.Whole(ref)
+	})
 	if err != nil {
 		return Loaded{}, err
 	}
-	for _, obj := range set.Objects {
-		if fact := read[obj]; fact != nil {
-			feed := query.Feeds[feedOf(object.RefOf(obj))]
-			state.Facts[feed] = facts.Listing{
-				Status: state.Facts[feed].Status, Items: append(state.Facts[feed].Items, fact),
-			}
-		}
-		if query.Whole(object.RefOf(obj)) {
-			state.Objects = append(state.Objects, obj)
-		}
-	}
+	state.Objects = set.Objects
 	return Loaded{State: state, Input: set}, nil
 }
 

@@ -158,6 +158,10 @@ func (s *statusCommand) run() error {
 	if err := s.readFlags(); err != nil {
 		return err
 	}
+	if !s.from.Live() {
+		// A large file is most of the live heap, and costs the collector nothing to scan.
+		defer command.LimitGarbage(15)()
+	}
 	waits := s.wait > 0
 	deadline := time.Now().Add(s.wait)
 	seen, err := s.look(s.cmd.Context())

@@ -28,7 +28,7 @@ type Item struct {
 
 // Items returns all that the view shows.
 func (v View) Items() []Item {
-	var items []Item
+	items := make([]Item, 0, len(v.Clusters)+len(v.NodeGroups)+len(v.Pools)+len(v.Classes))
 	for i, cluster := range v.Clusters {
 		items = append(items, Item{
 			Ref: cluster.Ref, Verdict: cluster.Verdict, Evidence: cluster.Evidence, Cluster: &v.Clusters[i],

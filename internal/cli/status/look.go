@@ -85,7 +85,8 @@ func (s *statusCommand) lookAt(ctx context.Context, from *origin) (l look, err e
 		}
 		from.settings, from.infers = &read, !decided
 	}
-	query := apiserver.Query{Feeds: from.settings.Feeds(), Labels: true, Whole: func(ref object.Ref) bool {
+	labelled := s.selection.Labels != nil || s.describes() || *s.format == "json" || *s.format == "yaml"
+	query := apiserver.Query{Feeds: from.settings.Feeds(), Labels: labelled, Whole: func(ref object.Ref) bool {
 		_, watched := facts.Find(ref.GroupKind())
 		usesFiles := ref.GroupKind() == kinds.Cluster.GroupKind() || watched && ref.Kind != kinds.MCMMachine.Name
 		return s.describes() && (path.Base(s.names[0]) == ref.Name || ref == s.holder) ||

@@ -41,7 +41,24 @@ func dropMessage(cause *object.Cause) { cause.Message = "" }
 
 func dropMessageAndTime(cause *object.Cause) { cause.Message, cause.Since = "", time.Time{} }
 
+// hasNoCause holds for most facts of a large fleet. The snapshots then share the fact, and need no copy of it.
+func hasNoCause(fact facts.Fact) bool {
+	switch fact := fact.(type) {
+	case fleet.Pool:
+		return fact.Cause == object.Cause{} && fact.Changed == fleet.Changes{}
+	case fleet.Machine:
+		return fact.Cause == object.Cause{}
+	case fleet.Node:
+		return fact.Cause == object.Cause{}
+	default:
+		return false
+	}
+}
+
 func reduce(fact facts.Fact, cut, cutFault func(*object.Cause)) facts.Fact {
+	if hasNoCause(fact) {
+		return fact
+	}
 	cutDiagnosis := func(diagnosis *fleet.Diagnosis) {
 		if diagnosis.Fault != "" {
 			cutFault(&diagnosis.Cause)

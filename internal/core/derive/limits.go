@@ -69,13 +69,17 @@ func (l limit) excess(items int, value any) string {
 	if items == 0 || 2*len(plain) < l.budget {
 		return ""
 	}
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, _ = packer.Write(plain)
-	_ = packer.Close()
-	if size := packed.Len() + packed.Len()*min(len(plain), l.repeated)/len(plain); size > l.budget {
-		return fmt.Sprintf(omitted+"it would take %d KiB of the Helm release, and the limit is %d", l.list, size>>10,
-			l.budget>>10)
+	size := 0
+	// Nearly every list fits even at the quick level.
+	for _, level := range []int{gzip.BestSpeed, gzip.DefaultCompression} {
+		var packed bytes.Buffer
+		packer, _ := gzip.NewWriterLevel(&packed, level)
+		_, _ = packer.Write(plain)
+		_ = packer.Close()
+		if size = packed.Len() + packed.Len()*min(len(plain), l.repeated)/len(plain); size <= l.budget {
+			return ""
+		}
 	}
-	return ""
+	return fmt.Sprintf(omitted+"it would take %d KiB of the Helm release, and the limit is %d", l.list, size>>10,
+		l.budget>>10)
 }

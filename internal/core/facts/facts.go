@@ -137,9 +137,9 @@ func All[T Fact](f Facts) []T {
 	}
 	var found []keyed
 	for _, listing := range f {
-		for _, item := range listing.Items {
+		for i, item := range listing.Items {
 			if _, ok := item.(T); ok {
-				found = append(found, keyed{item.Head().Ref, item})
+				found = append(slices.Grow(found, len(listing.Items)-i), keyed{item.Head().Ref, item})
 			}
 		}
 	}

@@ -144,7 +144,9 @@ func (a Assessment) Fleet(inventory Inventory, orphans map[object.Ref]bool) Flee
 	poolsByCluster := map[namespacedName][]PoolStatus{}
 	for _, pool := range fleet.Pools {
 		key := namespacedName{pool.Namespace, pool.Cluster}
-		poolsByCluster[key] = append(poolsByCluster[key], pool)
+		if _, exists := family.clusters[key]; exists {
+			poolsByCluster[key] = append(poolsByCluster[key], pool)
+		}
 	}
 	for _, cluster := range inventory.Clusters {
 		fleet.Clusters = append(fleet.Clusters,
@@ -193,7 +195,8 @@ func (p informed) status() PoolStatus {
 		status.Evidence, status.MachinesByState = p.evidence(status.Verdict), p.members.byState
 		// MCM's pools name no version, but their Nodes do.
 		status.Version = cmp.Or(p.Version, newestVersion(p.members.versions))
-		if oldest := oldestVersion(p.members.versions); RunsOtherVersion(status.Version, []string{oldest}) {
+		if oldest := oldestVersion(p.members.versions); oldest != "" &&
+			RunsOtherVersion(status.Version, []string{oldest}) {
 			status.Running = oldest
 		}
 		if r := p.Replicas; r.UpToDate != nil && r.Ready != nil {

@@ -65,7 +65,7 @@ func (p Plan) Reports(judged fleet.Fleet, failing map[object.VersionedRef]error)
 }
 
 // awaitsFirstPools holds for a new group whose pools are just being made. A status would be
-// out of date at once, and with many groups it would take requests from their pools.
+// out of date at once.
 func (p Plan) awaitsFirstPools(group nodegroup.Group, failing map[object.VersionedRef]error) bool {
 	moves := p.Moves[group.Name]
 	return p.Enabled && group.Status.ManagedBy == "" && p.failure(group, failing).Reason == "" &&

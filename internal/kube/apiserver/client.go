@@ -52,7 +52,7 @@ type Client struct {
 	streams rest.Interface
 }
 
-// NewClient makes no request. All of the client's requests share one rate, but for the urgent ones.
+// NewClient makes no request. The client's requests share one rate for each Flow.
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	if config.QPS > 0 {

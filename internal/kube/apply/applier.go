@@ -153,7 +153,7 @@ func (a *Applier) attempt(ctx context.Context, w change.Write, last attempt, rea
 		return last
 	}
 	if w.Urgent {
-		ctx = apiserver.Urgently(ctx)
+		ctx = apiserver.InFlow(ctx, apiserver.Urgent)
 	}
 	version, wrote, err := a.follow(ctx, w, last, reads)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {

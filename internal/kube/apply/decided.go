@@ -43,7 +43,7 @@ func (a *Applier) carryOutDecided(ctx context.Context, w change.Write, reads *sh
 
 func (a *Applier) tell(ctx context.Context, events []*unstructured.Unstructured) {
 	// Events go at the rate of urgent requests, so that they take no request from the pools.
-	ctx = apiserver.Urgently(ctx)
+	ctx = apiserver.InFlow(ctx, apiserver.Urgent)
 	for _, event := range events {
 		if _, err := a.create(ctx, event); err != nil && !apierrors.IsAlreadyExists(err) {
 			a.eventWarnings.Do(func() {
@@ -72,7 +72,7 @@ func (s *sharedReads) get(ctx context.Context, ref object.VersionedRef) (*unstru
 func (a *Applier) check(
 	ctx context.Context, w change.Write, reads *sharedReads,
 ) (itself *unstructured.Unstructured, holds bool, err error) {
-	get := a.client.Get
+	ctx, get := apiserver.InFlow(ctx, apiserver.Premises), a.client.Get
 	if w.Action == change.Create {
 		get = reads.get
 	}
@@ -127,7 +127,7 @@ func (a *Applier) send(ctx context.Context, w change.Write, live *unstructured.U
 	case w.Action == change.Apply:
 		_, err = a.apply(ctx, obj, metav1.ApplyOptions{})
 	case w.Decided.Status:
-		if _, err = a.merge(ctx, obj, "status"); apierrors.IsNotFound(err) {
+		if _, err = a.merge(apiserver.InFlow(ctx, apiserver.Statuses), obj, "status"); apierrors.IsNotFound(err) {
 			return nil
 		}
 	default:

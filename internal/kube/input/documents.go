@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -9,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,13 +63,21 @@ func decodeWhole(text []byte) (document any, err error) {
 
 // plainText is UTF-8 with one kind of line break. Bytes that are no text become U+FFFD, so it cannot fail.
 func plainText(data []byte) []byte {
-	data, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	text, _ := readText(bytes.NewReader(data), int64(len(data)))
+	return text
+}
+
+// readText is plainText for a stream of about that size. It holds a large file in memory only once.
+func readText(from io.Reader, size int64) ([]byte, error) {
+	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := text.ReadFrom(transform.NewReader(from, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	data := text.Bytes()
 	if bytes.ContainsRune(data, '\r') {
 		// YAML takes a lone CR for a line break, but the decoder would not split there,
 		// and would drop every document after the first.
 		data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
-	return data
+	return data, err
 }
 
 // documentsOf takes plain text.
@@ -128,7 +136,7 @@ func jsonStream(data []byte) func() (any, error) {
 }
 
 func yamlStream(data []byte, toJSON func([]byte) ([]byte, error)) func() (any, error) {
-	reader, expanded := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))), 0
+	expanded := 0
 	decode := func(text []byte) (document any, err error) {
 		if err := checkSize(values(text), len(text)); err != nil {
 			// Endless nesting shows in the first lines, and is the more telling fault.
@@ -148,19 +156,34 @@ func yamlStream(data []byte, toJSON func([]byte) ([]byte, error)) func() (any, e
 	}
 	done := 0
 	return func() (any, error) {
-		text, err := reader.Read()
-		if err != nil {
+		before := data[:done]
+		text, length, err := firstDocument(data[done:])
+		if done += length; err != nil {
 			return nil, err
 		}
-		begins := done + max(bytes.Index(data[done:], bytes.TrimSuffix(text, []byte("\n"))), 0)
-		done = min(begins+len(text), len(data))
-		// A long list is held while it is decoded, so the reader's copy of it is let go.
-		if bytes.Equal(text, data[begins:done]) {
-			text = data[begins:done]
-		}
 		document, err := decodeByItems(text, decode)
-		return document, inFile(err, data[:begins])
+		return document, inFile(err, before)
 	}
+}
+
+// firstDocument splits a stream where kubectl does. Its reader would take three times a long list's size to copy it.
+func firstDocument(data []byte) (text []byte, length int, err error) {
+	for line := range bytes.Lines(data) {
+		rest, separates := bytes.CutPrefix(line, []byte("---"))
+		if rest = bytes.TrimSpace(rest); separates && len(rest) > 0 && rest[0] != '#' {
+			return nil, 0, fmt.Errorf("invalid Yaml document separator: %s", rest)
+		} else if separates && length > 0 {
+			return data[:length], length + len(line), nil
+		}
+		length += len(line)
+	}
+	if length == 0 {
+		return nil, 0, io.EOF
+	}
+	if !bytes.HasSuffix(data, []byte("\n")) {
+		data = append(slices.Clip(data), '\n')
+	}
+	return data, length, nil
 }
 
 var lineNumber = regexp.MustCompile(`^yaml: line (\d+)`)

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -34,11 +35,20 @@ type File struct {
 
 // Read reads and parses paths as ReadFiles takes them, and then builds kustomizations.
 func Read(paths, kustomizations []string, stdin io.Reader) (*Set, error) {
-	return ReadCutting(paths, kustomizations, stdin, same)
+	return read(paths, kustomizations, stdin, keepAll)
 }
 
-// ReadCutting is Read for input that may be too large to keep whole.
-func ReadCutting(paths, kustomizations []string, stdin io.Reader, cut Cut) (*Set, error) {
+// ReadKeeping is Read for input that may be too large to keep whole. It lets go of the text too, so Locate
+// finds no line.
+func ReadKeeping(paths, kustomizations []string, stdin io.Reader, keep Keep) (*Set, error) {
+	set, err := read(paths, kustomizations, stdin, keep)
+	if err == nil {
+		set.sources = nil
+	}
+	return set, err
+}
+
+func read(paths, kustomizations []string, stdin io.Reader, keep Keep) (*Set, error) {
 	files, err := ReadFiles(paths, stdin)
 	if err != nil {
 		return nil, err
@@ -50,7 +60,7 @@ func ReadCutting(paths, kustomizations []string, stdin io.Reader, cut Cut) (*Set
 		}
 		files = append(files, built)
 	}
-	return parseRepository(files, cut)
+	return parseRepository(files, keep)
 }
 
 // ReadBuilding is Read for a flag that takes both: a folder that has a kustomization is built.
@@ -70,7 +80,7 @@ func ReadBuilding(paths []string, stdin io.Reader) (*Set, error) {
 	return Read(plain, kustomizations, stdin)
 }
 
-// ReadFiles reads files, folders and "-". It reads them all before any is
+// ReadFiles reads files, folders and "-" as plain text. It reads them all before any is
 // parsed, so that input past the limit is refused at once.
 func ReadFiles(paths []string, stdin io.Reader) ([]File, error) {
 	reader := fileReader{left: Limit}
@@ -85,11 +95,13 @@ func ReadFiles(paths []string, stdin io.Reader) ([]File, error) {
 type fileReader struct {
 	files []File
 	left  int64
+	// verbatim is for kustomize, whose generators take any bytes and name their output after them.
+	verbatim bool
 }
 
 func (r *fileReader) readPath(path string, stdin io.Reader) error {
 	if path == "-" {
-		return r.read(Stdin, stdin)
+		return r.read(Stdin, stdin, 0)
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return r.readFile(path)
@@ -103,7 +115,7 @@ func (r *fileReader) readPath(path string, stdin io.Reader) error {
 			return err
 		case entry.IsDir() && hidden:
 			return fs.SkipDir
-		case entry.IsDir() || hidden || !isManifest(name):
+		case entry.IsDir() || !isManifest(name) || hidden && !holdsObjects(name):
 			return nil
 		default:
 			return r.readFile(name)
@@ -115,20 +127,37 @@ func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
+// holdsObjects tells a hidden file that kubectl would apply from those that editors and other tools leave.
+func holdsObjects(name string) bool {
+	file := fileReader{left: Limit}
+	return file.readFile(name) == nil && bytes.Contains(file.files[0].Data, []byte("apiVersion"))
+}
+
 func (r *fileReader) readFile(name string) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.read(name, file), file.Close())
+	info, err := file.Stat()
+	if err == nil {
+		err = r.read(name, file, info.Size())
+	}
+	return errors.Join(err, file.Close())
 }
 
-func (r *fileReader) read(name string, from io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(from, r.left+1))
+func (r *fileReader) read(name string, from io.Reader, size int64) error {
+	limited := &io.LimitedReader{R: from, N: r.left + 1}
+	var data []byte
+	var err error
+	if r.verbatim {
+		data, err = io.ReadAll(limited)
+	} else {
+		data, err = readText(limited, min(size, limited.N))
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if r.left -= int64(len(data)); r.left < 0 {
+	if r.left = limited.N - 1; r.left < 0 {
 		return fmt.Errorf("%s: goes past %s", name, limitText)
 	}
 	r.files = append(r.files, File{Name: name, Data: data, InChart: inChart(name)})

@@ -39,10 +39,10 @@ func (s *Set) noteUnbuilt(files []File) {
 }
 
 func (s *Set) hasMachinesBelow(dir string) bool {
-	for obj, file := range s.Files {
-		kind := obj.GroupVersionKind().GroupKind()
+	for ref, last := range s.copies {
+		kind := ref.GroupKind()
 		if strings.HasSuffix(kind.Group, kinds.CAPI) || kind.Group == kinds.MCM || kind == kinds.NodeGroup.GroupKind() {
-			if relative, err := filepath.Rel(dir, file); err == nil && filepath.IsLocal(relative) {
+			if relative, err := filepath.Rel(dir, last.file); err == nil && filepath.IsLocal(relative) {
 				return true
 			}
 		}
@@ -52,9 +52,8 @@ func (s *Set) hasMachinesBelow(dir string) bool {
 
 // Kustomize builds a folder as kustomize build does, with no plugin and no Helm. It fetches nothing.
 func Kustomize(dir string) (File, error) {
-	disk, options := &localFiles{FileSystem: filesys.MakeFsOnDisk(), reader: fileReader{left: Limit}},
-		krusty.MakeDefaultOptions()
-	built, err := krusty.MakeKustomizer(options).Run(disk, dir)
+	disk := &localFiles{FileSystem: filesys.MakeFsOnDisk(), reader: fileReader{left: Limit, verbatim: true}}
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
 	// Kustomize takes a kustomization that cannot be read for one that is not there.
 	if err = cmp.Or(disk.refusal, err); err != nil {
 		return File{}, fmt.Errorf("-k %s: %w", dir, err)

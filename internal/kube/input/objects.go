@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -36,48 +35,50 @@ type Set struct {
 	// Overrides tell of the shadowed copies that would have been read.
 	Overrides []string
 
-	unbuilt   []string
-	cut       Cut
-	positions map[object.Ref]int
-	sources   map[string]*source
+	unbuilt []string
+	keep    Keep
+	copies  map[object.Ref]lastCopy
+	sources map[string]*source
 	// ordinals says of a copy how many of its name come before it in its file.
 	ordinals map[*unstructured.Unstructured]int
 }
 
+// lastCopy is what is known of the copy of an object that counts, also if the object is not kept.
+type lastCopy struct {
+	file   string
+	digest [sha256.Size]byte
+	// position is that among the objects, if it is kept.
+	position int
+}
+
 // File names the file of the object that counts, or is empty.
-func (s *Set) File(ref object.Ref) string {
-	if position, has := s.positions[ref]; has {
-		return s.Files[s.Objects[position]]
-	}
-	return ""
-}
+func (s *Set) File(ref object.Ref) string { return s.copies[ref].file }
 
-// Cut returns what is to be kept of an object. It is given each one as soon as it is decoded.
-type Cut func(*unstructured.Unstructured) *unstructured.Unstructured
+// Keep is given each object as soon as it is decoded. It must answer alike for all copies of one object.
+type Keep func(*unstructured.Unstructured) bool
 
-// Stub is a Cut that keeps an object's identity, and enough to tell whether another copy differs.
-func Stub(obj *unstructured.Unstructured) *unstructured.Unstructured {
-	stub := object.VersionedRefOf(obj).Object()
-	// It came from JSON.
-	encoded, _ := json.Marshal(obj.Object)
-	stub.Object["digest"] = fmt.Sprintf("%x", sha256.Sum256(encoded))
-	return stub
-}
+func keepAll(*unstructured.Unstructured) bool { return true }
 
 // Parse decodes the files. Of an object that is given twice, the last wins.
 func Parse(files ...File) (*Set, error) {
-	return parse(files, same, func(file File) lazy { return documentsOf(file.Data) })
+	return parse(asText(files), keepAll, func(file File) lazy { return documentsOf(file.Data) })
 }
 
-func parse(files []File, cut Cut, decode func(File) lazy) (*Set, error) {
+func asText(files []File) []File {
+	files = slices.Clone(files)
+	for i := range files {
+		files[i].Data = plainText(files[i].Data)
+	}
+	return files
+}
+
+// parse takes files of plain text.
+func parse(files []File, keep Keep, decode func(File) lazy) (*Set, error) {
 	set := &Set{
-		Files: map[*unstructured.Unstructured]string{}, cut: cut, positions: map[object.Ref]int{},
+		Files: map[*unstructured.Unstructured]string{}, keep: keep, copies: map[object.Ref]lastCopy{},
 		sources: map[string]*source{}, ordinals: map[*unstructured.Unstructured]int{},
 	}
-	for i := range files {
-		// In its place, so that a large file is not in memory twice.
-		files[i].Data = plainText(files[i].Data)
-		file := files[i]
+	for _, file := range files {
 		if err := set.addDocument(file.Name, decode(file), metav1.TypeMeta{}); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
@@ -164,26 +165,40 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 			s.skip("%s: ignored %s; did you mean %s?", file, ref, kind)
 		}
 	}
-	obj = s.cut(obj)
-	position, seen := s.positions[ref]
-	if !seen || ref.Name == "" {
-		s.positions[ref] = len(s.Objects)
-		s.Objects = append(s.Objects, obj)
-	} else {
-		earlier, notes := s.Objects[position], &s.Overrides
-		if s.Files[earlier] == file {
-			s.ordinals[obj], notes = s.ordinals[earlier]+1, &s.Warnings
+	s.addCopy(file, obj)
+}
+
+func (s *Set) addCopy(file string, obj *unstructured.Unstructured) {
+	// It came from JSON.
+	encoded, _ := json.Marshal(obj.Object)
+	ref, next := object.RefOf(obj), lastCopy{file, sha256.Sum256(encoded), len(s.Objects)}
+	earlier, seen := s.copies[ref]
+	seen = seen && ref.Name != ""
+	differs := seen && earlier.digest != next.digest
+	if _, watched := facts.Find(ref.GroupKind()); differs && (watched || ref.GroupKind() == kinds.Cluster.GroupKind()) {
+		notes := &s.Overrides
+		if earlier.file == file {
+			notes = &s.Warnings
 		}
-		if !reflect.DeepEqual(earlier, obj) {
-			s.Shadowed = append(s.Shadowed, earlier)
-			if _, watched := facts.Find(ref.GroupKind()); watched || ref.GroupKind() == kinds.Cluster.GroupKind() {
-				*notes = append(*notes, fmt.Sprintf("%s: %s: differs from an earlier copy in %s; the last one counts",
-					file, ref, s.Files[earlier]))
-			}
-		}
-		s.Objects[position] = obj
+		*notes = append(*notes, fmt.Sprintf("%s: %s: differs from an earlier copy in %s; the last one counts",
+			file, ref, earlier.file))
 	}
-	s.Files[obj] = file
+	switch {
+	case !s.keep(obj):
+	case !seen:
+		s.Objects, s.Files[obj] = append(s.Objects, obj), file
+	default:
+		next.position = earlier.position
+		replaced := s.Objects[next.position]
+		if earlier.file == file {
+			s.ordinals[obj] = s.ordinals[replaced] + 1
+		}
+		if differs {
+			s.Shadowed = append(s.Shadowed, replaced)
+		}
+		s.Objects[next.position], s.Files[obj] = obj, file
+	}
+	s.copies[ref] = next
 }
 
 // Gaps are the warnings by which applying the files may do more than their objects show.

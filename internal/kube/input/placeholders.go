@@ -16,8 +16,8 @@ var errHelmTemplate = errors.New("this is a Helm template that has not been rend
 // parseRepository is Parse for what a repository holds. A variable of clusterctl takes
 // its default. One that has none stays, although the file need not be YAML then:
 // `names: [${NAME}]` is not. So it passes through the decoder as a plain word.
-func parseRepository(files []File, cut Cut) (*Set, error) {
-	set, err := parse(files, cut, func(file File) lazy {
+func parseRepository(files []File, keep Keep) (*Set, error) {
+	set, err := parse(files, keep, func(file File) lazy {
 		var masked placeholders
 		hidden := masked.hide(file.Data)
 		documents := documentsOf(hidden).mapped(masked.restore, same)
@@ -38,7 +38,7 @@ func parseRepository(files []File, cut Cut) (*Set, error) {
 }
 
 // ParseRepository keeps each object whole.
-func ParseRepository(files ...File) (*Set, error) { return parseRepository(files, same) }
+func ParseRepository(files ...File) (*Set, error) { return parseRepository(asText(files), keepAll) }
 
 type placeholders []string
 

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/json"
 
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 )
@@ -113,8 +112,6 @@ func (s stream[T]) complainIfSlow() (progress, stop func()) {
 	}
 }
 
-// watch decodes the events itself. The dynamic client parses each one several times, and in BenchmarkWatch takes
-// over three times the CPU. Decoding is most of what a write that changes nothing costs the operator.
 func (s stream[T]) watch(ctx context.Context, version string, opened func()) (string, error) {
 	// The deadline ends a watch that the server, or the network, has forgotten.
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime+apiserver.Patience)
@@ -132,24 +129,19 @@ func (s stream[T]) watch(ctx context.Context, version string, opened func()) (st
 // follow returns the version to go on from when a watch that worked has ended or
 // was cut off. If the next cannot be opened, the server may have been away, and
 // its resource versions may have gone back: only a new list is safe then.
-func (s stream[T]) follow(events io.Reader, version string) (string, error) {
-	began, decoder := time.Now(), json.NewDecoderCaseSensitivePreserveInts(events)
+func (s stream[T]) follow(watch io.Reader, version string) (string, error) {
+	began, events := time.Now(), newEvents(watch)
 	for from := version; ; {
-		var event struct {
-			Type   apiwatch.EventType `json:"type"`
-			Object map[string]any     `json:"object"`
-		}
-		if err := decoder.Decode(&event); err != nil && (version != from || time.Since(began) >= time.Second) {
+		change, obj, err := events.next()
+		switch {
+		case err != nil && (version != from || time.Since(began) >= time.Second):
 			return version, nil
-		} else if err != nil {
+		case err != nil:
 			return "", fmt.Errorf("the watch was cut off: %w", err)
-		}
-		obj := &unstructured.Unstructured{Object: event.Object}
-		if event.Type == apiwatch.Error {
+		case change == apiwatch.Error:
 			return "", apierrors.FromObject(obj)
-		}
-		if event.Type != apiwatch.Bookmark {
-			s.sink.Update(obj, event.Type == apiwatch.Deleted)
+		case change != apiwatch.Bookmark:
+			s.sink.Update(obj, change == apiwatch.Deleted)
 		}
 		version = obj.GetResourceVersion()
 	}

@@ -29,6 +29,9 @@ type Input struct {
 	Facts    facts.Facts
 	Settings derive.Settings
 	Cluster  Cluster
+
+	// atScrape is nil where the runtime keeps the series.
+	atScrape func(samples func() []series.Sample)
 }
 
 // Set writes values below internal.
@@ -42,9 +45,13 @@ func (i *Input) Set(values ...derive.Value) {
 	}
 }
 
-// Emit adds metrics to the run's output.
-func (i *Input) Emit(samples ...series.Sample) {
-	for _, sample := range samples {
+// Emit gives the run's metrics. The function may be called at each scrape until the next run, so it must be pure.
+func (i *Input) Emit(samples func() []series.Sample) {
+	if i.atScrape != nil {
+		i.atScrape(samples)
+		return
+	}
+	for _, sample := range samples() {
 		i.MetricsCollector.Set(sample.Name, sample.Value, sample.Labels)
 	}
 }
@@ -145,6 +152,9 @@ func (h *Hook) run(ctx context.Context, input *go_hook.HookInput) error {
 	// The runtime gives each hook a logger of its own, which ignores the process's settings.
 	input.Logger = source.Logger().With(slog.String("hook", h.name))
 	err = Safely(input.Logger, func() error { return h.attempt(ctx, source, input) })
+	if err != nil {
+		source.Scraped().expire(h.runtime.GetName())
+	}
 	// Emitting anything also expires the series of the run before.
 	failing := series.HookFailing(err != nil)
 	input.MetricsCollector.Set(failing.Name, failing.Value, failing.Labels)
@@ -173,8 +183,13 @@ func (h *Hook) attempt(ctx context.Context, source Source, input *go_hook.HookIn
 		return err
 	}
 	settings.Home, settings.Watched = cluster.Namespace(), cluster.Watched()
-	if err := h.handler(ctx,
-		&Input{HookInput: &staged.input, Facts: snapshots, Settings: settings, Cluster: staged}); err != nil {
+	given := &Input{HookInput: &staged.input, Facts: snapshots, Settings: settings, Cluster: staged}
+	if scraped := source.Scraped(); scraped != nil {
+		given.atScrape = func(samples func() []series.Sample) {
+			staged.later(func() { scraped.byHook.Store(h.runtime.GetName(), samples) })
+		}
+	}
+	if err := h.handler(ctx, given); err != nil {
 		return err
 	}
 	return staged.commit(ctx)

@@ -54,8 +54,13 @@ func (s *LargeValues) put(key string, encoded []byte, held string) {
 	s.items = items
 }
 
-// Expand replaces the placeholders among Helm's values.
-func (s *LargeValues) Expand(values map[string]any) error {
+// undecoded is a value that Helm only stores. Its field is exported so that Helm's deep copy keeps it.
+type undecoded struct{ JSON string }
+
+func (e undecoded) MarshalJSON() ([]byte, error) { return []byte(e.JSON), nil }
+
+// Expand replaces the placeholders among Helm's values. Unless a template may read them, they are not decoded.
+func (s *LargeValues) Expand(values map[string]any, read bool) error {
 	own, _ := values[module.ValuesKey].(map[string]any)
 	derived, _ := own["internal"].(map[string]any)
 	for _, key := range LargeKeys {
@@ -63,9 +68,15 @@ func (s *LargeValues) Expand(values map[string]any) error {
 		if !isPlaceholder {
 			continue
 		}
-		var value any
-		if err := json.Unmarshal(s.contents()[placeholder], &value); err != nil {
-			return fmt.Errorf("the value of %s%s is no longer kept: %w", internal, key, err)
+		content, kept := s.contents()[placeholder]
+		if !kept {
+			return fmt.Errorf("the value of %s%s is no longer kept", internal, key)
+		}
+		var value any = undecoded{string(content)}
+		if read {
+			if err := json.Unmarshal(content, &value); err != nil {
+				return err
+			}
 		}
 		derived[key] = value
 	}

@@ -45,13 +45,15 @@ func TestTheRuntimeHoldsAPlaceholderAndHooksAndHelmSeeTheValue(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(seen.Get(internal + "fleet").Raw).To(Equal(want))
 		g.Expect(seen.Exists(internal + "fleet.pools.0")).To(BeTrue())
-		forHelm := valuesWith(placeholder)
-		g.Expect(large.Expand(forHelm)).To(Succeed())
-		g.Expect(json.Marshal(forHelm)).To(MatchJSON(`{"nodeManager": {"internal": {"fleet": ` + want + `}}}`))
+		for _, read := range []bool{true, false} {
+			forHelm := valuesWith(placeholder)
+			g.Expect(large.Expand(forHelm, read)).To(Succeed())
+			g.Expect(json.Marshal(forHelm)).To(MatchJSON(`{"nodeManager": {"internal": {"fleet": ` + want + `}}}`))
+		}
 	}
 
 	set(valuesWith(second), "c")
 	g.Expect(large.contents()).To(HaveLen(2))
-	g.Expect(large.Expand(valuesWith(first))).NotTo(Succeed(), "a value that is gone must not render as none")
+	g.Expect(large.Expand(valuesWith(first), true)).NotTo(Succeed(), "a value that is gone must not render as none")
 	g.Expect(begin(valuesWith(first))).Error().To(HaveOccurred())
 }

@@ -60,6 +60,8 @@ type Live struct {
 	History *release.History
 	// KeepsRelease is set under start, where package release and not Helm deletes objects.
 	KeepsRelease bool
+	// Series is set under start, which serves the metrics itself.
+	Series *Scraped
 
 	lifetime  context.Context
 	namespace string
@@ -128,6 +130,9 @@ func (l *Live) Logger() *log.Logger { return l.logger }
 
 // LargeValues implements Source.
 func (l *Live) LargeValues() *LargeValues { return l.large }
+
+// Scraped implements Source.
+func (l *Live) Scraped() *Scraped { return l.Series }
 
 // Begin implements Source.
 func (l *Live) Begin(hook *Hook, input *go_hook.HookInput, settings derive.Settings) (Run, *watch.Store, error) {

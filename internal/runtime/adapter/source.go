@@ -65,6 +65,8 @@ type Source interface {
 	Logger() *log.Logger
 	// LargeValues is nil where the runtime holds all values itself.
 	LargeValues() *LargeValues
+	// Scraped is nil where the runtime holds all series itself.
+	Scraped() *Scraped
 	// Begin is called at the start of each run, before the store is read.
 	Begin(hook *Hook, input *go_hook.HookInput, settings derive.Settings) (Run, *watch.Store, error)
 	// End says whether the run has handed the runtime new values, or has failed.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -57,8 +58,17 @@ func stageValues(
 		draft: map[string]any{}}, nil
 }
 
-func (v *stagedValues) Get(path string) gjson.Result { return gjson.Get(v.whole(), path) }
-func (v *stagedValues) GetRaw(path string) any       { return v.Get(path).Value() }
+var plainKey = regexp.MustCompile(`^\w+$`)
+
+// Get puts the long values together with the others only for a path that may lead to them.
+func (v *stagedValues) Get(path string) gjson.Result {
+	if key, below := strings.CutPrefix(path, internal); below && plainKey.MatchString(key) && !v.large.keeps(key) {
+		return v.held(key)
+	}
+	return gjson.Get(v.whole(), path)
+}
+
+func (v *stagedValues) GetRaw(path string) any { return v.Get(path).Value() }
 
 func (v *stagedValues) Exists(path string) bool {
 	return v.PatchableValuesCollector.Exists(path) || v.Get(path).Exists()

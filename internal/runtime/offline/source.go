@@ -65,6 +65,8 @@ func (s *source) Logger() *log.Logger { return s.logger }
 
 func (*source) LargeValues() *adapter.LargeValues { return nil }
 
+func (*source) Scraped() *adapter.Scraped { return nil }
+
 func (s *source) Begin(
 	_ *adapter.Hook, _ *go_hook.HookInput, settings derive.Settings,
 ) (adapter.Run, *watch.Store, error) {

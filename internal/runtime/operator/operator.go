@@ -57,6 +57,7 @@ type operator struct {
 	Options
 	logger *log.Logger
 	probes *probes.Probes
+	series adapter.Scraped
 	// lease is nil without an election.
 	lease   *lease.Lease
 	started atomic.Pointer[addonoperator.AddonOperator]
@@ -89,7 +90,7 @@ func Run(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	o.probes = probes.New(o.logger, o.StallTimeout, o.checkReady)
+	o.probes = probes.New(o.logger, o.StallTimeout, o.checkReady, &o.series)
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -163,7 +164,7 @@ func (o *operator) assemble(ctx context.Context, config *rest.Config) (work func
 	if err != nil {
 		return nil, err
 	}
-	live.KeepsRelease = true
+	live.KeepsRelease, live.Series = true, &o.series
 	for _, hook := range o.Hooks {
 		hook.AddToModule()
 	}

@@ -26,8 +26,9 @@ type Probes struct {
 	routes *http.ServeMux
 }
 
-// New returns probes whose /healthz fails once a queue has stalled for so long.
-func New(logger *log.Logger, stallTimeout time.Duration, ready func() error) *Probes {
+// New returns probes whose /healthz fails once a queue has stalled for so long. The series of fleet are
+// served together with those that the runtime keeps for the hooks.
+func New(logger *log.Logger, stallTimeout time.Duration, ready func() error, fleet prometheus.Gatherer) *Probes {
 	queues := newQueueWatch(metricsstorage.NewMetricStorage(metricsstorage.WithLogger(logger)), stallTimeout)
 	hooks := &wholeBatches{
 		MetricStorage: metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(),
@@ -37,7 +38,9 @@ func New(logger *log.Logger, stallTimeout time.Duration, ready func() error) *Pr
 	mux.Handle("GET /healthz", probe(queues.check))
 	mux.Handle("GET /readyz", probe(ready))
 	mux.Handle("GET /metrics", queues.Handler())
-	mux.Handle("GET /metrics/hooks", promhttp.HandlerFor(prometheus.GathererFunc(hooks.gather), promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics/hooks", promhttp.HandlerFor(described(prometheus.Gatherers{fleet, hooks}),
+		// A user's hook whose series clash with ours must not silence every alert.
+		promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 	return &Probes{Metrics: queues, HookMetrics: hooks, routes: mux}
 }
 
@@ -55,7 +58,7 @@ func probe(check func() error) http.HandlerFunc {
 }
 
 // wholeBatches keeps a scrape from falling between the expiry of a hook's series
-// and their return. It would see pools vanish, and reset every pending alert.
+// and their return. It would see them vanish, and reset every pending alert.
 type wholeBatches struct {
 	*metricsstorage.MetricStorage
 	mu sync.RWMutex
@@ -67,15 +70,21 @@ func (w *wholeBatches) ApplyBatchOperations(operations []operation.MetricOperati
 	return w.MetricStorage.ApplyBatchOperations(operations, labels)
 }
 
-func (w *wholeBatches) gather() ([]*dto.MetricFamily, error) {
+func (w *wholeBatches) Gather() ([]*dto.MetricFamily, error) {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
-	families, err := w.Gather()
-	// A hook has no way to describe its metrics.
-	for _, family := range families {
-		if help, ours := series.Help[strings.TrimPrefix(family.GetName(), series.Prefix)]; ours {
-			family.Help = &help
+	return w.MetricStorage.Gather()
+}
+
+// described adds the help, since a hook has no way to describe its metrics.
+func described(hooks prometheus.Gatherer) prometheus.GathererFunc {
+	return func() ([]*dto.MetricFamily, error) {
+		families, err := hooks.Gather()
+		for _, family := range families {
+			if help, ours := series.Help[strings.TrimPrefix(family.GetName(), series.Prefix)]; ours {
+				family.Help = &help
+			}
 		}
+		return families, err
 	}
-	return families, err
 }

@@ -32,7 +32,7 @@ func (c *client) job(dir string, valuesFiles []string, whole bool) job {
 		loaded, chartErr := loader.Load(dir)
 		values, valuesErr := chartutil.ReadValuesFile(valuesFiles[0])
 		if valuesErr == nil && whole {
-			valuesErr = c.release.Expand(values)
+			valuesErr = c.release.Expand(values, !c.release.OwnTemplatesOnly)
 		}
 		return loaded, values, errors.Join(chartErr, valuesErr)
 	}}

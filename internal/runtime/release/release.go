@@ -34,7 +34,7 @@ type Options struct {
 	// Settings returns those in force.
 	Settings func() *settings.Stored
 	// Expand puts into the runtime's values the long ones that it does not hold.
-	Expand func(values map[string]any) error
+	Expand func(values map[string]any, read bool) error
 	// OwnTemplatesOnly is set if the chart has none of a user's. Its own read no long value.
 	OwnTemplatesOnly bool
 }
