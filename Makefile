@@ -17,8 +17,8 @@ build: ## Build bin/node-manager
 	go build -o bin/node-manager ./cmd/node-manager
 
 # GOGC spares the hooks' tests a quarter of their time.
-unit: prometheus ## Run the tests that need no server
-	GOGC=400 $(GO_TEST) $$(go list ./... | grep -v /test/e2e)
+unit: ## Run the tests that need no other program
+	GOGC=400 $(GO_TEST) $$(go list ./... | grep -v /test/)
 
 test: servers prometheus helm ## Run the tests, fetching the programs that they need
 	$(GO_TEST) ./...

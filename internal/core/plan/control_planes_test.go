@@ -26,6 +26,7 @@ func TestPlanOfControlPlanes(t *testing.T) {
 		{kubeadm, "replicas: 5", "scale cp 2"},
 		{kubeadm, "replicas: null", "scale cp 2"},
 		{kubeadm, "novelty: 5", "unknown cp 3"},
+		{kubeadm, "machineTemplate: {metadata: {annotations: {cluster.x-k8s.io/remediate-machine: now}}}", "unknown cp 3"},
 		{kubeadm, "kubeadmConfigSpec: {preKubeadmCommands: [a]}", "roll cp 3"},
 		{kubeadm, "kubeadmConfigSpec: {clusterConfiguration: {dns: {imageTag: v1.12.0}}}", "update cp 0"},
 		{kubeadm, "kubeadmConfigSpec: {format: cloud-config}", ""},

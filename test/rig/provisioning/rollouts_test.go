@@ -135,6 +135,13 @@ func TestAStoppedControllerOrAPausedClusterRevertsNothing(t *testing.T) {
 		defer func() { s.Expect(resume()).To(Succeed()) }()
 		capi.outlast("controller is down")
 		s.Expect(mcm.verb("status").Stdout).To(ContainSubstring("controller is down"))
+		// Cluster API's webhook is down too, so the write fails. That is not the cause to name.
+		for _, g := range []*group{capi, mcm} {
+			g.edit(cloud("maxPerZone: 7"))
+			g.Eventually(g.field("status.observedGeneration")).Should(Equal(g.field("metadata.generation")()))
+			g.Consistently(g.field("status.reason"), 5*time.Second).Should(Equal("ControllerDown"))
+			g.Expect(product.Run(g.ctx, "status", g.name).Stdout).To(ContainSubstring("(ControllerDown)"))
+		}
 	}()
 	s.Consistently(func() string { return capi.templates() + mcm.templates() }).Should(Equal("new old oldnew old old"))
 	mcm.images("new", rig.None)
