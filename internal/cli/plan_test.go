@@ -85,7 +85,8 @@ func TestAGateFailsOnFilesThatWereNotReadInFull(t *testing.T) {
 	kustomized := filepath.Dir(write(t, "kustomization.yaml", "resources: [pool.yaml]"))
 	g.Expect(os.WriteFile(filepath.Join(kustomized, "pool.yaml"), []byte(pool), 0o600)).To(Succeed())
 	misspelled := write(t, "pools.yaml", pool+fixture.With(pool, "kind: MachineDeploymnt"))
-	for files, says := range map[string]string{kustomized: "not built", misspelled: "did you mean"} {
+	twice := write(t, "twice.yaml", fixture.MCMPool("p", 0, 0)+pool)
+	for files, says := range map[string]string{kustomized: "not built", misspelled: "did you mean", twice: "stands twice"} {
 		g.Expect(run("", "plan", "-f", files, "--against", before).code).To(BeZero())
 		gated := run("", "plan", "-f", files, "--against", before, "--fail-on", "roll", "-o", "markdown")
 		g.Expect(gated.code).To(Equal(1))

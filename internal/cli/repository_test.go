@@ -33,7 +33,7 @@ func firstPool(result outcome) string {
 const plainPool = "apiVersion: cluster.x-k8s.io/v1beta2\nkind: MachineDeployment\nmetadata: {name: p}\nspec:\n  replicas: 1\n"
 
 func TestAVariableTakesItsDefault(t *testing.T) {
-	for written, want := range map[string]string{"${N:=2}": ",2", "${N=3}": ",3", "${N:-4}": ",4", "${N:=${M:=5}}": ",5", "${N}": "", "$${N:=2}": ""} {
+	for written, want := range map[string]string{"${N:=2}": ",2", "${N=3}": ",3", "${N:-4}": ",4", "1${N:-4}": "", "${N:=${M:=5}}": ",5", "${N}": "", "$${N:=2}": ""} {
 		result := statusOf(strings.Replace(plainPool, "replicas: 1", "list: [${OTHER}]\n  replicas: "+written, 1), "-o", "json")
 		NewWithT(t).Expect(firstPool(result)).To(Equal(`["default","p"`+want+"]"), written)
 	}

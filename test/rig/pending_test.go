@@ -2,6 +2,9 @@ package rig_test
 
 import (
 	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -86,4 +89,34 @@ func TestPlanCountsOnlyTheNewMachinesOfARevert(t *testing.T) {
 		s.pool.Image = old
 		s.expectRoll(s.pool.Deployment(), 1)
 	})
+}
+
+func TestPlanReadsWhatHelmRendersAsHelmAppliesIt(t *testing.T) {
+	s, chart := newStory(t), t.TempDir()
+	pool := rig.Pool{Namespace: rig.MachineNamespace, Name: "charted", Image: "charted", Replicas: 1}
+	s.apply(rig.MachineClass(pool.Image))
+	machines := func() []string {
+		all, _ := product.Machines(s.ctx, pool.Namespace)
+		return all[pool.Name]
+	}
+	file := filepath.Join(chart, "templates", "pool.yaml")
+	s.Expect(errors.Join(os.Mkdir(filepath.Dir(file), 0o700),
+		os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: pools, version: 1.0.0}"), 0o600))).To(Succeed())
+	write := func(patch string) {
+		s.Expect(os.WriteFile(file, []byte(rig.With(pool.Deployment(), patch)), 0o600)).To(Succeed())
+	}
+	upgrade := func() {
+		s.Expect(product.Tool(s.ctx, "helm", "upgrade", "--install", "--server-side=false", "-n", pool.Namespace, pool.Name, chart)).To(ContainSubstring("deployed"))
+	}
+	write("metadata: {namespace: null}")
+	upgrade()
+	s.Expect(product.Kubectl(s.ctx, "-n", pool.Namespace, "scale", "machinedeployments.machine.sapcloud.io", pool.Name, "--replicas=2")).Error().NotTo(HaveOccurred())
+	s.Eventually(machines).Should(HaveLen(2))
+
+	write("{metadata: {namespace: null}, spec: {replicas: null}}")
+	unplaced := product.Run(s.ctx, "plan", "--fail-on", "delete", "-f", file)
+	s.Expect(unplaced).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring("give its own with -n"))))
+	s.Expect(product.Run(s.ctx, "plan", "-n", pool.Namespace, "-f", file).Stdout).To(ContainSubstring("from 2 to 0"))
+	upgrade()
+	s.Eventually(machines).Should(BeEmpty())
 }

@@ -33,7 +33,7 @@ type simSpec struct {
 	Version        string                `json:"version,omitempty"`
 	Replicas       int32                 `json:"replicas,omitempty"`
 	ProviderID     string                `json:"providerID,omitempty"`
-	ProviderIDList []string              `json:"providerIDList,omitempty"`
+	ProviderIDList []string              `json:"providerIDList"`
 	Endpoint       clusterv1.APIEndpoint `json:"controlPlaneEndpoint,omitzero"`
 }
 

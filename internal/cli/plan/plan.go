@@ -34,6 +34,8 @@ type planCommand struct {
 	contexts        *[]string
 	// gaps are the warnings about the files that leave the plan incomplete.
 	gaps []string
+	// unplaced are the files' objects that name no namespace.
+	unplaced []*unstructured.Unstructured
 	// infers is set if no setting says whether provisioning is on.
 	infers bool
 }
@@ -65,7 +67,8 @@ or refused.`,
 		"exit 1 on these effects, on unknown and refused, and on files that were not read in full")
 	p.contexts = p.from.WithManyContexts()
 	cmd.Flags().Lookup("context").Usage = "kubeconfig context, as for kubectl"
-	cmd.Flags().StringVarP(&p.namespace, "namespace", "n", "", "read only this namespace of the cluster (default all)")
+	cmd.Flags().StringVarP(&p.namespace, "namespace", "n", "",
+		"read only this namespace of the cluster, which is also that of objects that name none (default all)")
 	cmd.RunE = func(*cobra.Command, []string) error { return p.run(cmd.Context()) }
 	return cmd
 }
@@ -131,6 +134,15 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 		return in, errors.New("the files hold no NodeGroup, pool, Cluster, ClusterClass or template")
 	}
 	in.Live, in.Prune, p.gaps = len(p.against) == 0, p.prune, files.Input.Gaps()
+	for _, earlier := range command.AboutMachines(files.Input.Shadowed) {
+		p.gaps = append(p.gaps, fmt.Sprintf("%s stands twice, and kubectl would apply one copy after the other",
+			object.RefOf(earlier)))
+	}
+	if p.unplaced = files.Input.Unplaced; p.namespace != "" && in.Live {
+		for _, obj := range p.unplaced {
+			obj.SetNamespace(p.namespace)
+		}
+	}
 	p.from.BesideCluster, in.Now = in.Live, time.Now()
 	var decided bool
 	if in.Settings, decided, err = p.settings(in.Files); err != nil {
@@ -198,13 +210,15 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 			file.SetNamespace("")
 		}
 	}
-	if p.namespace != "" {
-		if err := p.keepWithinNamespace(in); err != nil {
+	if in.OneNamespace = p.namespace != ""; in.OneNamespace {
+		if err := command.Within(given, p.namespace, in.Settings.MachineNamespace); err != nil {
 			return err
 		}
 	}
 	state := client.Read(ctx, query)
 	counterparts, unread := command.Fetch(ctx, client, command.RefsOf(given))
+	p.checkPlaces(counterparts)
+	p.gaps = append(p.gaps, recallHelm(ctx, client, counterparts)...)
 	in.Facts, in.Objects, in.Unread = state.Facts, slices.Concat(state.Objects, counterparts), unread
 	// It tells whether Deckhouse makes the pools. Few may read it, and the operator does check.
 	if crd, _ := client.ReadCRD(ctx, kinds.NodeGroup.CRDName()); crd != nil {
@@ -225,12 +239,18 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	return nil
 }
 
-func (p *planCommand) keepWithinNamespace(in *plan.Input) error {
-	for _, file := range in.Files {
-		if file.GetKind() == kinds.ClusterClass.Name {
-			command.Warn(p.cmd, fmt.Sprintf("with -n, Clusters in other namespaces that use ClusterClass %s are not "+
-				"in the plan", file.GetName()))
+// checkPlaces keeps an edit to an object of another namespace, as in the output of helm template, from passing
+// for a new object in the default one.
+func (p *planCommand) checkPlaces(live []*unstructured.Unstructured) {
+	found := map[object.Ref]bool{}
+	for _, obj := range live {
+		found[object.RefOf(obj)] = true
+	}
+	for _, obj := range command.AboutMachines(p.unplaced) {
+		if ref := object.RefOf(obj); p.namespace == "" && ref.Namespace != "" && !found[ref] {
+			p.gaps = append(p.gaps, fmt.Sprintf("%s %s names no namespace, and is not in %s; give its own with -n",
+				ref.Kind, ref.Name, ref.Namespace))
+			command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
 		}
 	}
-	return command.Within(command.AboutMachines(in.Files), p.namespace, in.Settings.MachineNamespace)
 }

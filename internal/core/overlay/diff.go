@@ -84,6 +84,23 @@ func diff(path string, before, after any) (differences []Difference) {
 	return differences
 }
 
+// Nulls lists the fields below a path that are null, which Diff takes for absent.
+func Nulls(path string, value any) (paths []string) {
+	items, _ := value.([]any)
+	for _, item := range items {
+		paths = append(paths, Nulls(path+"[]", item)...)
+	}
+	object, _ := value.(fields)
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		// Generators write that one into all metadata.
+		if object[name] == nil && name != "creationTimestamp" {
+			paths = append(paths, path+"."+name)
+		}
+		paths = append(paths, Nulls(path+"."+name, object[name])...)
+	}
+	return paths
+}
+
 func alike(a, b any) bool {
 	first, firstErr := time.ParseDuration(fmt.Sprint(a))
 	second, secondErr := time.ParseDuration(fmt.Sprint(b))

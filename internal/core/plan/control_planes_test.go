@@ -30,6 +30,7 @@ func TestPlanOfControlPlanes(t *testing.T) {
 		{kubeadm, "kubeadmConfigSpec: {preKubeadmCommands: [a]}", "roll cp 3"},
 		{kubeadm, "kubeadmConfigSpec: {clusterConfiguration: {dns: {imageTag: v1.12.0}}}", "update cp 0"},
 		{kubeadm, "kubeadmConfigSpec: {format: cloud-config}", ""},
+		{kubeadm, "kubeadmConfigSpec: {joinConfiguration: {controlPlane: {localAPIEndpoint: {bindPort: 0}}}}", ""},
 		{kubeadm, "kubeadmConfigSpec: {joinConfiguration: {nodeRegistration: {taints: []}}}", "roll cp 3"},
 		{plane("KubeadmControlPlane", ref("small")), upgrade, "roll cp 1"},
 		{talos, upgrade, "roll cp 3"},

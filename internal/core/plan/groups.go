@@ -19,13 +19,16 @@ import (
 )
 
 // groups asks the operator's own rules what they would do with the groups in the files, and with any other
-// whose hold the files end.
+// whose hold they end or that comes after one of theirs.
 func (p *planner) groups() (changes []Change, warnings []string) {
 	known := p.factsAfter()
 	former, now := p.decide(p.Facts, p.formerly), p.decide(known, p.presently)
 	later, next := p.decide(known, p.eventually), p.decide(unpaused(known), p.eventually)
 	next.Groups = slices.DeleteFunc(next.Groups, func(group nodegroup.Group) bool {
-		released := former.Moves[group.Name].Held() && !later.Moves[group.Name].Held()
+		released := former.Moves[group.Name].Held() && !later.Moves[group.Name].Held() ||
+			slices.ContainsFunc(group.Spec.Rollout.After, func(name string) bool {
+				return p.changed[object.Ref{Group: group.Ref.Group, Kind: group.Kind, Name: name}]
+			})
 		return !p.inFiles(group.Ref) && p.gone[group.Ref] == "" && !released || p.ofDeckhouse(group.Ref) ||
 			p.Unread[group.Ref] != nil
 	})

@@ -70,3 +70,9 @@ func paused(obj *unstructured.Unstructured) bool {
 func pausesAll(cluster *unstructured.Unstructured) bool {
 	return cluster != nil && capi.ReadCluster(cluster).PausesPools
 }
+
+// ofTopology reports whether a Cluster's topology has made the object.
+func ofTopology(obj *unstructured.Unstructured) bool {
+	_, owned := obj.GetLabels()[capi.OwnedLabel]
+	return owned
+}

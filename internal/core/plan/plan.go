@@ -26,6 +26,8 @@ type Input struct {
 	Unread map[object.Ref]error
 	// Live is set if the state is a cluster's, and not that of other files.
 	Live bool
+	// OneNamespace is set if the cluster's other namespaces were not read.
+	OneNamespace bool
 	// Prune is set if what the state has, and the files do not, is deleted.
 	Prune    bool
 	Files    []*unstructured.Unstructured
@@ -38,7 +40,7 @@ func Make(input Input) (changes []Change, warnings []string) {
 	p := newPlanner(input)
 	warnings = p.unseen()
 	// The order matters: a refused edit does not happen, and a group decides what its pools will refer to.
-	changes = slices.Concat(p.unread(), p.refusals())
+	changes = slices.Concat(p.unread(), p.shared(), p.refusals())
 	p.imagine()
 	p.findPruned()
 	groups, ofGroups := p.groups()
@@ -132,6 +134,23 @@ func (p *planner) unread() (changes []Change) {
 			changes = append(changes, about(ref).with(Unknown, 0, "%v", err)...)
 		} else if changed && blind != nil && !standsAlone && p.bearsOnUnread(ref) {
 			changes = append(changes, about(ref).with(Unknown, 0, "%v", blind)...)
+		}
+	}
+	return changes
+}
+
+// shared has a change for each class that a Cluster of an unread namespace may use, if it or a template is edited.
+func (p *planner) shared() (changes []Change) {
+	if !p.OneNamespace {
+		return nil
+	}
+	all := newReferences(p.after)
+	for ref, obj := range p.after {
+		if isClass(ref) && slices.ContainsFunc(append(all.named(obj), ref), func(part object.Ref) bool {
+			return p.edited(part) && len(p.content(part)) > 0
+		}) {
+			changes = append(changes, about(ref).with(Unknown, 0, "Clusters in other namespaces may use it; "+
+				"leave out -n")...)
 		}
 	}
 	return changes

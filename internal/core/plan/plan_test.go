@@ -109,6 +109,7 @@ func TestPlanOfPools(t *testing.T) {
 		"spec: {clusterName: main, selector: {matchLabels: {a: b}}, checks: {unhealthyNodeConditions: [{type: Ready, status: 'True'}]}}")
 	sick, ordinary := fixture.With(capi, "status: {readyReplicas: 2}"), spec(eager, "checks: null")
 	stopped := fixture.With(spec(ordinary, "selector: {matchLabels: {a: null, cluster.x-k8s.io/deployment-name: p}}"), fixture.Conditions("RemediationAllowed=False"))
+	ofTopology := fixture.With(template, "metadata: {labels: {topology.cluster.x-k8s.io/owned: ''}}")
 	labelled, upgraded := "spec: {template: {metadata: {labels: {a: b}}}}", machine(capi, "version: v1.35.0")
 	for _, test := range []struct{ before, after, want string }{
 		{capi, upgraded, "roll p 3"},
@@ -138,6 +139,8 @@ func TestPlanOfPools(t *testing.T) {
 		{capi, fixture.Object(fixture.V1beta2, "MachineDeployment", fixture.Namespace, "p", "spec: {replicas: 5}"), "scale p 2"},
 		{capi + template, fixture.With(template, "spec: {size: 2}"), "update p 0"},
 		{capi, capi + template, "unknown p 3"},
+		{capi + ofTopology, fixture.With(ofTopology, "spec: {size: 2}"), "unknown p 3"},
+		{mcm, annotated(mcm, "node-manager/adopted: web/p/a"), "unknown p 3"},
 		{capi, annotated(capi, "helm.sh/hook: pre-upgrade"), "unknown p 3"},
 		{capi, annotated(capi, "argocd.argoproj.io/sync-options: 'Force=true,Replace=true'"), "unknown p 3"},
 		{capi, fixture.With(capi, "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: x, uid: '1'}]}"), "unknown p 3"},
@@ -183,11 +186,22 @@ func TestPlanOfATopology(t *testing.T) {
 		{templates, edit(edit(cluster, "v1.33.4", "v1.34.1"), "labels: {app: web}", `annotations: {topology.cluster.x-k8s.io/hold-upgrade-sequence: ""}`), "update shop-idle 0, roll shop-jobs 1, update shop-web 0, unknown shop 3"},
 		{templates, edit(class, "  patches:\n", "  patches:\n  - {name: ext, external: {generatePatchesExtension: g}}\n"), everyPool},
 		{templates, edit(class, "default: [a, b]", "default: [b, a]"), "unknown shop-web 1, unknown shop 3"},
+		{templates, edit(templates, "spot: true, legacy: true}}}", "spot: true, legacy: true, extra: null}}}"), "unknown shop-idle 1, unknown shop-web 1"},
+		// Together these two change nothing, and either of them alone rolls.
+		{templates, edit(class, "path: /spec/template/spec/spot, value: false", "path: /spec/template/spec/spot, value: false}\n      - {op: add, path: /spec/template/spec/image, value: shop") +
+			edit(templates, "image: shop,", "image: other,"), "unknown shop-idle 1, unknown shop-web 1"},
 		{"", edit(cluster, "kind: ssd", "kind: hdd"), "unknown shop 0, " + everyPool},
 	} {
 		expectPlan(t, test.before+class+cluster, test.after, "", test.want)
 	}
 	expectPlan(t, templates+class+annotated(cluster, "before-upgrade.hook.cluster.cluster.x-k8s.io/x: ''"), cluster, "", "unknown shop 0")
+	failed := fixture.With(cluster, "status: {conditions: [{type: TopologyReconciled, status: 'False', reason: ReconcileFailed}]}")
+	expectPlan(t, templates+class+failed, annotated(cluster, "a: b"), "", "unknown shop 0")
+	for files, want := range map[string]string{class + templates: "", edit(templates, "image: shop,", "image: next,"): "unknown standard 0"} {
+		in := input(templates+class, files, "")
+		in.Live, in.OneNamespace = true, true
+		expectChanges(t, in, want)
+	}
 	for age, want := range map[time.Duration]string{time.Minute: "unknown shop 0", time.Hour: ""} {
 		in := input(templates+class+cluster, annotated(cluster, "a: b"), "")
 		in.Live, in.Now = true, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -18,7 +18,7 @@ type objects map[object.Ref]*unstructured.Unstructured
 // planner has each object as it is, and as it would be.
 type planner struct {
 	Input
-	before, after objects
+	before, after, files objects
 	// changed has each of the files' objects, and is true for one that is new or differs.
 	changed map[object.Ref]bool
 	// gone says why an object is deleted.
@@ -43,7 +43,7 @@ type planner struct {
 
 func newPlanner(input Input) *planner {
 	p := &planner{
-		Input: input, before: objects{}, after: objects{}, changed: map[object.Ref]bool{},
+		Input: input, before: objects{}, after: objects{}, files: objects{}, changed: map[object.Ref]bool{},
 		gone: map[object.Ref]string{}, adopted: map[object.Ref]string{},
 		imagined: map[object.Ref]bool{}, intended: map[object.Ref][]object.Ref{}, used: map[object.Ref]bool{},
 		touched: map[object.Ref]bool{}, crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
@@ -55,8 +55,9 @@ func newPlanner(input Input) *planner {
 	}
 	for _, file := range input.Files {
 		ref := object.RefOf(file)
+		p.files[ref] = file
 		if p.after[ref], p.changed[ref] = applied(p.before[ref], file), true; p.before[ref] != nil {
-			p.changed[ref] = len(p.differences(ref)) > 0
+			p.changed[ref] = len(p.differences(ref)) > 0 || isTemplate(ref) && p.changesNulls(p.before[ref], ref)
 		}
 	}
 	for ref, obj := range p.after {
@@ -80,10 +81,7 @@ func (p *planner) index(ref object.Ref, obj *unstructured.Unstructured) {
 	}
 }
 
-func (p *planner) inFiles(ref object.Ref) bool {
-	_, given := p.changed[ref]
-	return given
-}
+func (p *planner) inFiles(ref object.Ref) bool { return p.files[ref] != nil }
 
 // edited reports whether the files change an object that exists, and that stays.
 func (p *planner) edited(ref object.Ref) bool {
@@ -104,6 +102,14 @@ func applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 		if name := object.Text(live, path...); file.GetAPIVersion() == kinds.CAPI+"/v1beta1" && name != "" &&
 			object.Text(after, path...) == "" {
 			_ = unstructured.SetNestedField(after.Object, name, path...)
+		}
+	}
+	// A reference of v1beta1 is replaced whole, also where a controller has set it.
+	for _, name := range []string{"controlPlaneRef", "infrastructureRef"} {
+		given, _, _ := unstructured.NestedMap(file.Object, "spec", name)
+		if file.GetAPIVersion() == kinds.CAPI+"/v1beta1" && len(given) > 0 &&
+			(given["kind"] == nil || given["name"] == nil) {
+			_ = unstructured.SetNestedMap(after.Object, given, "spec", name)
 		}
 	}
 	return after

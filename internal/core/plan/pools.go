@@ -151,7 +151,6 @@ func isOnlyKept(before, after fleet.Pool) bool {
 }
 
 func (p *planner) doubtAbout(before, after fleet.Pool, differences []overlay.Difference) string {
-	_, ofTopology := p.before[before.Ref].GetLabels()[capi.OwnedLabel]
 	switch problem := cmp.Or(before.Problem, after.Problem); {
 	case problem != "":
 		return after.Kind + " cannot be read: " + problem
@@ -159,7 +158,9 @@ func (p *planner) doubtAbout(before, after fleet.Pool, differences []overlay.Dif
 		return ""
 	case before.Provisioned != nil && !isOnlyKept(before, after):
 		return "NodeGroup " + before.Provisioned.Group + " makes it, and would undo the change; change the group"
-	case ofTopology:
+	case before.Provisioned == nil && after.Provisioned != nil:
+		return "NodeGroup " + after.Provisioned.Group + " comes to make it, and carries out whatever differs"
+	case ofTopology(p.before[before.Ref]):
 		return "its Cluster's topology makes it, and would undo the change; change the Cluster or its class"
 	case open(differences) != "":
 		return open(differences)

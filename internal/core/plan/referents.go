@@ -49,7 +49,7 @@ func (p *planner) referent(user, ref object.Ref) []Change {
 	case !p.changed[ref] || isUser(ref) || p.Unread[ref] != nil:
 		return nil
 	case p.before[ref] == nil:
-		p.touched[user] = p.touched[user] || p.Live && BearsOnMachines(ref)
+		p.touched[user] = p.touched[user] || p.Live && (BearsOnMachines(ref) || ref.Kind == "Secret")
 		if was := p.before[user]; !p.Live && was != nil && isPool(user) &&
 			slices.Contains(readPool(was).Refs(user), ref) {
 			return p.rowFor(user).with(Unknown, p.machinesIn(user), "it names %s %s already, which only the new files "+
@@ -97,7 +97,8 @@ func (p *planner) fieldsOf(user, ref object.Ref) (list effect.List) {
 		return list
 	case ref.Kind == "Secret" && (known || !capi.IsControlPlane(user)):
 		return list.With(effect.NewMachines, "data", "stringData", "type", "immutable")
-	case !isTemplate(ref) || capi.IsControlPlane(user) && !known:
+	// A topology puts a new template in the place of one of its own that has been edited.
+	case !isTemplate(ref) || capi.IsControlPlane(user) && !known || ofTopology(p.before[ref]):
 		return list.With(effect.Unknown, "spec")
 	case ref.Group == kinds.MCM:
 		return list.With(effect.NewMachines, "providerSpec", "nodeTemplate", "secretRef", "credentialsSecretRef")

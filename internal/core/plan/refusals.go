@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,15 +32,7 @@ func (p *planner) refusals() (changes []Change) {
 	had, has := refusedIn(p.before, given), refusedIn(p.after, given)
 	for _, ref := range given {
 		causes := slices.DeleteFunc(has[ref], func(cause string) bool { return slices.Contains(had[ref], cause) })
-		// A server-side apply removes a keyed list that it has emptied, so the CRD never sees that.
-		causes = slices.DeleteFunc(causes, func(cause string) bool {
-			path, _, short := strings.Cut(cause, ": 0 should have at least 1 items")
-			return short && p.before[ref] != nil &&
-				slices.ContainsFunc(p.differences(ref), func(d overlay.Difference) bool {
-					// A finding numbers the items on the way, and a difference names them.
-					return d.From != nil && strings.Contains(d.Path, path[strings.LastIndex(path, "."):])
-				})
-		})
+		causes = slices.DeleteFunc(causes, func(cause string) bool { return p.dropsEmptied(ref, cause) })
 		if why := p.refusedUpdate(ref); why != "" {
 			causes = append(causes, why)
 		}
@@ -52,6 +45,19 @@ func (p *planner) refusals() (changes []Change) {
 		}
 	}
 	return changes
+}
+
+var emptied = regexp.MustCompile(`(\.[^.:]+): 0 should have at least 1 items|(\.cidrBlocks): it is required`)
+
+// dropsEmptied reports whether a finding is about a keyed list, or a range of addresses, that the files empty. A
+// server-side apply removes that, so the CRD never sees it.
+func (p *planner) dropsEmptied(ref object.Ref, cause string) bool {
+	field := emptied.FindStringSubmatch(cause)
+	return field != nil && p.before[ref] != nil &&
+		slices.ContainsFunc(p.differences(ref), func(d overlay.Difference) bool {
+			// A finding numbers the items on the way, and a difference names them.
+			return d.From != nil && strings.Contains(d.Path, field[1]+field[2])
+		})
 }
 
 // refusedIn lints some of the objects of a state.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
@@ -80,6 +81,9 @@ func (p *planner) comparePart(
 		return patched, nil, fmt.Sprintf("the kind of %s changes, which Cluster API does not carry out", to)
 	case fromRef.GroupKind() != toRef.GroupKind():
 		return patched, []overlay.Difference{{Path: "kind", From: fromRef.Kind, To: toRef.Kind}}, ""
+	case p.changesNulls(old, toRef.Ref):
+		return patched, nil, fmt.Sprintf("a null comes or goes in %s %s, which a server-side apply may store",
+			toRef.Kind, toRef.Name)
 	case p.Live && p.before[toRef.Ref] == nil && old.GetAPIVersion() == next.GetAPIVersion():
 		// A template that does not exist yet will get the defaults that the one before it got.
 		next = overlay.Apply(old, next)
@@ -106,6 +110,14 @@ func (p *planner) comparePart(
 		doubt = cmp.Or(open(differences), p.shiftedDefault(before, after))
 	}
 	return [2]*unstructured.Unstructured{was.Object, will.Object}, differences, doubt
+}
+
+// changesNulls reports whether the file of a template has other nulls than the old one, where no schema prunes them.
+func (p *planner) changesNulls(old *unstructured.Unstructured, next object.Ref) bool {
+	nulls := func(obj *unstructured.Unstructured) []string {
+		return overlay.Nulls("spec", withDefaults(obj, p.crds).Object["spec"])
+	}
+	return p.files[next] != nil && !slices.Equal(nulls(old), nulls(p.files[next]))
 }
 
 // shiftedDefault says why a plan between two sets of files cannot be sure when a variable's default changes.

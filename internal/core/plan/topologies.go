@@ -106,7 +106,8 @@ func (p *planner) changesATemplate(namespace string) bool {
 // missing from both.
 func (p *planner) topologies() (changes []Change) {
 	for _, states := range p.touchedTopologies() {
-		changes = append(changes, p.topology(states[0], states[1])...)
+		final := p.topology(states[0], states[1])
+		changes = append(append(changes, final...), p.interim(states[0], states[1], final)...)
 	}
 	return changes
 }
@@ -165,6 +166,8 @@ func (p *planner) resumes(cluster, class object.Ref) string {
 		return pauseEnds
 	case paused(p.before[class]) && !paused(p.after[class]):
 		return "the pause of its class ends, which carries out whatever has changed meanwhile"
+	case capi.ReadCluster(was).Own.Reason == capi.TopologyFailed:
+		return "its topology has failed, and mending that carries out whatever has changed meanwhile"
 	default:
 		return ""
 	}

@@ -27,6 +27,8 @@ type Set struct {
 	Objects []*unstructured.Unstructured
 	// Shadowed are the earlier copies that differ from the one that counts.
 	Shadowed []*unstructured.Unstructured
+	// Unplaced are those that have no namespace of their own, and were given the default one.
+	Unplaced []*unstructured.Unstructured
 	// Files names the file that each of both came from.
 	Files    map[*unstructured.Unstructured]string
 	Warnings []string
@@ -151,7 +153,7 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 		}
 		return
 	}
-	defaultNamespace(obj)
+	unplaced := defaultNamespace(obj)
 	ref := object.RefOf(obj)
 	if why := cmp.Or(lookAlike("kind", obj.GetKind()), lookAlike("apiVersion", obj.GetAPIVersion())); why != "" {
 		s.skip("%s: ignored %s: %s", file, ref, why)
@@ -165,7 +167,9 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 			s.skip("%s: ignored %s; did you mean %s?", file, ref, kind)
 		}
 	}
-	s.addCopy(file, obj)
+	if s.addCopy(file, obj); unplaced && s.Files[obj] != "" {
+		s.Unplaced = append(s.Unplaced, obj)
+	}
 }
 
 func (s *Set) addCopy(file string, obj *unstructured.Unstructured) {
@@ -210,13 +214,15 @@ func isSlipFor(written, meant string) bool {
 		text.EditDistance(strings.ToLower(written), strings.ToLower(meant)) <= 1
 }
 
-func defaultNamespace(obj *unstructured.Unstructured) {
+func defaultNamespace(obj *unstructured.Unstructured) (given bool) {
 	ref := object.RefOf(obj)
 	if resource, known := order.Lookup(ref.GroupKind()); known && !resource.Namespaced {
 		obj.SetNamespace("")
 	} else if ref.Namespace == "" {
 		obj.SetNamespace(metav1.NamespaceDefault)
+		return true
 	}
+	return false
 }
 
 func (s *Set) warn(format string, args ...any) {

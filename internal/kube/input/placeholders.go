@@ -47,13 +47,24 @@ var maskedWord = regexp.MustCompile(`__placeholder(\d+)__`)
 // defaulted matches ${NAME:=default}, ${NAME=default} and ${NAME:-default}.
 var defaulted = regexp.MustCompile(`^\$\{ *\w+(?::?=|:-)(.*)\}$`)
 
+var (
+	shellDefault = regexp.MustCompile(`^\$\{\w+:-`)
+	valueBegins  = regexp.MustCompile(`(: |- |[\[,]) *["']?$`)
+)
+
+// ofShell reports whether a variable has a shell's form, and stands within a text. Nothing may substitute that.
+func ofShell(variable, before []byte) bool {
+	return shellDefault.Match(variable) && !valueBegins.Match(before[bytes.LastIndexByte(before, '\n')+1:])
+}
+
 // hide keeps every line where it is. A dollar sign before a variable escapes it.
 func (p *placeholders) hide(data []byte) []byte {
 	var hidden []byte
 	done := 0
 	for _, at := range object.Placeholder.FindAllIndex(data, -1) {
 		hidden, done = append(hidden, data[done:at[0]]...), at[1]
-		if parts := defaulted.FindSubmatch(data[at[0]:at[1]]); parts != nil && !bytes.HasSuffix(hidden, []byte("$")) {
+		if parts := defaulted.FindSubmatch(data[at[0]:at[1]]); parts != nil &&
+			!bytes.HasSuffix(hidden, []byte("$")) && !ofShell(data[at[0]:at[1]], hidden) {
 			hidden = append(hidden, p.hide(parts[1])...)
 		} else {
 			*p = append(*p, string(data[at[0]:at[1]]))

@@ -25,3 +25,19 @@ func TestPlanSeesTheEditThatWaitsBehindAPausedCluster(t *testing.T) {
 	s.apply(running)
 	s.Eventually(func() []string { return rig.Replaced(before, s.machines("behind-capi")) }).Should(ConsistOf(planned["roll"]))
 }
+
+func TestPlanSeesTheRolloutThatAnotherGroupSetsFree(t *testing.T) {
+	s := newStory(t)
+	s.operate("Delete")
+	first := s.staged("earlier", "mcm", "spec: {disruptions: {approvalMode: Manual}}")
+	next := s.staged("later", "mcm", "spec: {rollout: {after: [earlier-mcm]}}")
+	before := first.manifest
+	first.edit(first.images("new", rig.None))
+	first.await("Waiting")
+	next.edit(next.images("new", rig.None))
+	next.Eventually(next.field("status.rollout.message")).Should(ContainSubstring("earlier-mcm"))
+
+	s.Expect(s.plan(before)).To(HaveKeyWithValue("roll", HaveLen(3)))
+	s.apply(before)
+	s.Expect(next.follow()).To(Equal(zones))
+}

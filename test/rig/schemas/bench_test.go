@@ -129,6 +129,12 @@ func (b *bench) try(ctx context.Context, c change) (result outcome, detail strin
 	if id, _ := get(from, []string{"spec", "template", "spec", "providerID"}).(string); b.crd == mcmPools && id != "" {
 		return impossible, "MCM's machines never become ready if they are given a provider ID", nil
 	}
+	for _, name := range []string{"controlPlaneRef", "infrastructureRef"} {
+		ref, _ := get(from, []string{"spec", name}).(object)
+		if b.crd == clusters && b.version == "v1beta1" && len(ref) > 0 && (ref["apiVersion"] == nil || ref["kind"] == nil || ref["name"] == nil) {
+			return impossible, "a topology never settles while one of its references is incomplete", nil
+		}
+	}
 	// A server-side apply can fail to empty an object that a controller has come to share.
 	if err := apply(ctx, from); isRefusal(err) && b.used && strings.Contains(err.Error(), `"null"`) {
 		b.discard(ctx)

@@ -164,8 +164,9 @@ func observeCluster(ctx context.Context, key client.ObjectKey, ready bool) (mach
 		return nil, err
 	}
 	reconciled := meta.FindStatusCondition(cluster.Status.Conditions, clusterv1.ClusterTopologyReconciledCondition)
-	// A webhook may admit the Cluster and refuse what the topology makes of it, as it does a MachinePool's taints.
-	ended := reconciled != nil && (reconciled.Status == metav1.ConditionTrue || strings.Contains(reconciled.Message, "denied the request"))
+	// The Cluster may be admitted and what the topology makes of it refused, as a MachinePool's taints are.
+	ended := reconciled != nil && (reconciled.Status == metav1.ConditionTrue ||
+		strings.Contains(reconciled.Message, "denied the request") || strings.Contains(reconciled.Message, " is invalid: "))
 	if !ptr.Deref(cluster.Spec.Paused, false) && (!ended || reconciled.ObservedGeneration != cluster.Generation) {
 		return nil, fmt.Errorf("its topology is not reconciled: %+v", reconciled)
 	}

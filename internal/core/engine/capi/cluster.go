@@ -148,7 +148,7 @@ func (c cluster) broken() fleet.Finding {
 		return found(fleet.Failed, reasonOf(infrastructure, "InfrastructureFailed"),
 			"its infrastructure reports a failure", infrastructure)
 	case faulty(topology):
-		return found(fleet.Failed, "TopologyFailed", "changes to it or to its class cannot be carried out", topology)
+		return found(fleet.Failed, TopologyFailed, "changes to it or to its class cannot be carried out", topology)
 	case len(c.newer)+len(c.legacy.Conditions) == 0:
 		return fleet.Finding{Verdict: fleet.NotReconciled, Cause: object.Cause{Since: c.Metadata.Created()}}
 	default:
@@ -230,3 +230,6 @@ func (c cluster) gated() fleet.Finding {
 		return fleet.Finding{}
 	}
 }
+
+// TopologyFailed is the reason of a Cluster whose topology controller cannot go on.
+const TopologyFailed = "TopologyFailed"

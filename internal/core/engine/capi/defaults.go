@@ -34,6 +34,10 @@ func IsDefault(of object.VersionedRef, d overlay.Difference) bool {
 	// Cluster API corrects the version of a reference by itself.
 	case ownVersion.MatchString(d.Path) && d.From != nil && d.To != nil:
 		return path.Dir(fmt.Sprint(d.From)) == path.Dir(fmt.Sprint(d.To))
+	// The conversion to v1beta2 puts back the timeout that was stored.
+	case of.Kind == "KubeadmControlPlane" && of.Version == "v1beta1" && d.To == nil &&
+		d.Within(kubeadmConfig+".joinConfiguration.discovery.timeout"):
+		return true
 	case strings.HasPrefix(of.Kind, "Kubeadm"):
 		return isKubeadmDefault(d) ||
 			of.Version == "v1beta1" && plainFlag.MatchString(d.Path) && d.From != true && d.To != true

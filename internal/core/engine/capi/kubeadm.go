@@ -64,7 +64,9 @@ func kubeadmFieldsOf(before, after *unstructured.Unstructured) effect.List {
 }
 
 // kubeadmDefaults are the values that count as absent, by the name of their field.
-var kubeadmDefaults = map[string]any{"format": "cloud-config", "imagePullPolicy": "IfNotPresent", "divisor": "0"}
+var kubeadmDefaults = map[string]any{
+	"format": "cloud-config", "imagePullPolicy": "IfNotPresent", "divisor": "0", "bindPort": int64(0),
+}
 
 // isDefaultGate reports whether a feature gate comes or goes that the controller turns on for that version anyway.
 func isDefaultGate(version string, d overlay.Difference) bool {
