@@ -105,11 +105,11 @@ func TestPlanReadsWhatHelmRendersAsHelmAppliesIt(t *testing.T) {
 	write := func(patch string) {
 		s.Expect(os.WriteFile(file, []byte(rig.With(pool.Deployment(), patch)), 0o600)).To(Succeed())
 	}
-	upgrade := func() {
-		s.Expect(product.Tool(s.ctx, "helm", "upgrade", "--install", "--server-side=false", "-n", pool.Namespace, pool.Name, chart)).To(ContainSubstring("deployed"))
+	helm := func(verb string) {
+		s.Expect(product.Tool(s.ctx, "helm", verb, "--server-side=false", "-n", pool.Namespace, pool.Name, chart)).To(ContainSubstring("deployed"))
 	}
 	write("metadata: {namespace: null}")
-	upgrade()
+	helm("install")
 	s.Expect(product.Kubectl(s.ctx, "-n", pool.Namespace, "scale", "machinedeployments.machine.sapcloud.io", pool.Name, "--replicas=2")).Error().NotTo(HaveOccurred())
 	s.Eventually(machines).Should(HaveLen(2))
 
@@ -117,6 +117,6 @@ func TestPlanReadsWhatHelmRendersAsHelmAppliesIt(t *testing.T) {
 	unplaced := product.Run(s.ctx, "plan", "--fail-on", "delete", "-f", file)
 	s.Expect(unplaced).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring("give its own with -n"))))
 	s.Expect(product.Run(s.ctx, "plan", "-n", pool.Namespace, "-f", file).Stdout).To(ContainSubstring("from 2 to 0"))
-	upgrade()
+	helm("upgrade")
 	s.Eventually(machines).Should(BeEmpty())
 }

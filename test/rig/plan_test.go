@@ -43,12 +43,13 @@ var (
 		{"a drain timeout", 0, "nodeDrainTimeoutSeconds: 5400", "nodeDrainTimeoutSeconds: 60"},
 		{"a patch's value", 2, "spec/spot, value: false", "spec/spot, value: true"},
 		{"a variable's default", 0, "default: [a, b]", "default: [b, a]"},
-		{"a field that a patch removes", 0, "legacy: true", "legacy: false"},
 		{"a template under a new name", 0, "name: worker", "name: worker-2"},
 		{inPlace, 2, "tags: [base], spot", "tags: [next], spot"},
 		{"a patch that is switched off", 1, "{{ if .proxy }}yes", "{{ if .proxy }}no"},
 		{"a health check", 0, "status: Unknown, timeoutSeconds: 300", "status: Unknown, timeoutSeconds: 400"},
 		{"a class's failure domain", 1, "failureDomain: zone-a", "failureDomain: zone-b"},
+		// This is last, since no rollout shows that the topology has seen it, and plan doubts that for ten minutes.
+		{"a field that a patch removes", 0, "legacy: true", "legacy: false"},
 	}
 	capiEdits = []edit{
 		{"another template", 1, "kind: SimMachineTemplate, name: small}", "kind: SimMachineTemplate, name: large}"},
@@ -109,11 +110,13 @@ func (s *story) machines() map[string][]string {
 func (s *story) planned(repository string) map[string][]string {
 	s.t.Helper()
 	result := product.Run(s.ctx, "plan", "-o", "json", "-f", s.file(repository))
-	var changes []struct{ Action, Kind, Name string }
+	var changes []struct{ Action, Kind, Name, Why string }
 	s.Expect(json.Unmarshal([]byte(result.Stdout), &changes)).To(Succeed(), result.Stderr)
 	byAction := map[string][]string{}
 	for _, change := range changes {
-		if change.Kind == "MachineDeployment" || change.Kind == "Cluster" && change.Action == "unknown" {
+		// Only its provider knows what an edit to the infrastructure cluster does.
+		doubted := change.Action == "unknown" && !strings.HasPrefix(change.Why, "in its infrastructure template")
+		if change.Kind == "MachineDeployment" || change.Kind == "Cluster" && doubted {
 			byAction[change.Action] = append(byAction[change.Action], change.Name)
 		}
 	}

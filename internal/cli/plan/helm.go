@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/base64"
@@ -71,8 +70,9 @@ func deployed(ctx context.Context, client *apiserver.Client, release object.Ref)
 		return nil, errors.New("it has no deployed revision")
 	}
 	// Helm encodes it once, and the Secret once more.
-	stored := bytes.NewBufferString(object.Text(&secrets.Items[len(secrets.Items)-1], "data", "release"))
-	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, stored)))
+	stored, _, _ := unstructured.NestedString(secrets.Items[len(secrets.Items)-1].Object, "data", "release")
+	inner := base64.NewDecoder(base64.StdEncoding, strings.NewReader(stored))
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, inner))
 	var revision struct{ Manifest string }
 	if err == nil {
 		err = json.NewDecoder(unpacked).Decode(&revision)

@@ -118,7 +118,7 @@ func (r LocalRef) Within(namespace string) Ref {
 	return Ref{Group: r.APIGroup, Kind: r.Kind, Namespace: namespace, Name: r.Name}
 }
 
-// Text returns the string at a path, or "" if there is none.
+// Text returns the string at a path as Clip cuts it, or "" if there is none.
 func Text(obj *unstructured.Unstructured, path ...string) string {
 	value, _, _ := unstructured.NestedString(obj.Object, path...)
 	return Clip(value)

@@ -47,12 +47,15 @@ func (p *planner) refusals() (changes []Change) {
 	return changes
 }
 
-var emptied = regexp.MustCompile(`(\.[^.:]+): 0 should have at least 1 items|(\.cidrBlocks): it is required`)
+var emptied = regexp.MustCompile(`(\.[^.:]+): 0 should have at least 1 items|(\.cidrBlocks|\.value): it is required`)
 
-// dropsEmptied reports whether a finding is about a keyed list, or a range of addresses, that the files empty. A
-// server-side apply removes that, so the CRD never sees it.
+// dropsEmptied reports whether a finding is about something that the files empty, and that the CRD never sees so.
+// A server-side apply removes a keyed list, and the conversion of v1beta1 mends a range of addresses or a variable.
 func (p *planner) dropsEmptied(ref object.Ref, cause string) bool {
 	field := emptied.FindStringSubmatch(cause)
+	if field != nil && field[2] != "" && (!isCluster(ref) || p.after[ref].GroupVersionKind().Version != "v1beta1") {
+		return false
+	}
 	return field != nil && p.before[ref] != nil &&
 		slices.ContainsFunc(p.differences(ref), func(d overlay.Difference) bool {
 			// A finding numbers the items on the way, and a difference names them.
