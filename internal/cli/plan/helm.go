@@ -45,7 +45,8 @@ func recallHelm(ctx context.Context, client *apiserver.Client, live []*unstructu
 				encoded, _ := manifests[i].MarshalJSON()
 				obj.SetAnnotations(labels.Merge(obj.GetAnnotations(),
 					labels.Set{corev1.LastAppliedConfigAnnotation: string(encoded)}))
-			} else if err != nil && object.WrittenBy(obj, "", "replicas") && !object.WrittenBy(obj, "helm", "replicas") {
+			} else if err != nil && object.WrittenBy(obj, "", "replicas") &&
+				!object.WrittenBy(obj, "helm", "replicas") {
 				gaps = append(gaps, fmt.Sprintf("Helm may remove the count of %s, and its release cannot be read: %v",
 					ref, err))
 			}

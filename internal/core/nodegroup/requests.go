@@ -49,6 +49,14 @@ func (r Requests) Skipped() (zones []string) {
 	return zones
 }
 
+// RestartTime is the one spelling of RestartAt that pools get, or is empty.
+func (r Requests) RestartTime() string {
+	if at := r.RestartAt(); !at.IsZero() {
+		return at.Format(time.RFC3339)
+	}
+	return ""
+}
+
 // RestartAt is zero if no restart was ever asked for.
 func (r Requests) RestartAt() time.Time { return object.Time(r.Restart).Truncate(time.Second) }
 

@@ -92,8 +92,7 @@ func Nulls(path string, value any) (paths []string) {
 	}
 	object, _ := value.(fields)
 	for _, name := range slices.Sorted(maps.Keys(object)) {
-		// Generators write that one into all metadata.
-		if object[name] == nil && name != "creationTimestamp" {
+		if object[name] == nil {
 			paths = append(paths, path+"."+name)
 		}
 		paths = append(paths, Nulls(path+"."+name, object[name])...)

@@ -43,11 +43,14 @@ func Apply(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 	}
 	// Without --server-side, kubectl removes only what is in its own record, but sends each list whole. A provider's
 	// webhook may put back what it had added to one.
-	after := lay(live, file, Authored(recorded), nil)
+	// What is merged shares its parts with live.
+	after := lay(live, file, Authored(recorded), nil).DeepCopy()
+	removeWhole(after.Object["spec"], recorded.Object["spec"], file.Object["spec"])
+	if recorded.GetLabels() != nil && file.GetLabels() == nil {
+		after.SetLabels(withTracking(nil, after.GetLabels()))
+	}
 	if group := file.GroupVersionKind().Group; !strings.HasPrefix(group, "infrastructure.") &&
 		!strings.HasPrefix(group, "bootstrap.") {
-		// What is merged shares its parts with live.
-		after = after.DeepCopy()
 		replaceLists(after.Object["spec"], file.Object["spec"])
 	}
 	return after
@@ -66,6 +69,20 @@ func inAnyVersion(live *unstructured.Unstructured, claimed any) any {
 	return all
 }
 
+// removeWhole takes out each object that has left the file, with the fields that others have set in it.
+func removeWhole(merged, recorded, file any) {
+	into, _ := merged.(fields)
+	had, _ := recorded.(fields)
+	given, isObject := file.(fields)
+	for name, value := range had {
+		if _, stays := given[name]; stays {
+			removeWhole(into[name], value, given[name])
+		} else if isObject {
+			delete(into, name)
+		}
+	}
+}
+
 func replaceLists(merged, file any) {
 	into, isObject := merged.(fields)
 	given, _ := file.(fields)
@@ -81,6 +98,11 @@ func replaceLists(merged, file any) {
 // Patch is Apply that removes nothing.
 func Patch(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 	return lay(live, file, nil, nil)
+}
+
+// Replace is Apply that keeps nothing of what others have set.
+func Replace(live, file *unstructured.Unstructured) *unstructured.Unstructured {
+	return lay(live, file, Authored(live), nil)
 }
 
 // tracking marks what deploy tools add to an object as they apply it, and so will add again.

@@ -21,7 +21,7 @@ spec: {version: v1, replicas: 3, zone: a, defaulted: true, timeout: 10m0s, varia
 		"managedFields: [{manager: flux, operation: Apply, " + mine + "}]":                                                                           usual + ", spec.replicas is removed, spec.zone is removed",
 		"managedFields: [{manager: flux, operation: Apply, " + mine + `}, {manager: other, operation: Apply, fieldsV1: {"f:spec": {"f:zone": {}}}}]`: usual + ", spec.replicas is removed",
 		"managedFields: [{manager: kubectl-create, operation: Update, " + mine + "}]":                                                                usual + ", spec.zone is removed",
-		`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"metadata": {"labels": {}}, "spec": {"version": "v1", "replicas": 3}}'}`:  "spec.variables[old] is removed, spec.variables[default] is removed, spec.version changes, spec.replicas is removed",
+		`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"metadata": {"labels": {}}, "spec": {"version": "v1", "replicas": 3}}'}`:  "metadata.labels.added-by-a-webhook is removed, spec.variables[old] is removed, spec.variables[default] is removed, spec.version changes, spec.replicas is removed",
 	} {
 		before := fixture.Parse(fixture.With(live, "metadata: {"+record+"}"))
 		var got []string
@@ -56,4 +56,14 @@ metadata: {uid: u, managedFields: [{manager: m, operation: Apply, apiVersion: ex
 spec: {version: v1, replicas: 2, rollout: {strategy: OnDelete}}`)
 	after := overlay.Apply(live, fixture.Parse("{apiVersion: example.com/v2, spec: {version: v1}}"))
 	NewWithT(t).Expect(overlay.Diff(live.Object["spec"], after.Object["spec"])).To(ConsistOf(HaveField("Path", "rollout.strategy")))
+}
+
+func TestAClientSideApplyRemovesAnObjectWithWhatOthersHaveSetInIt(t *testing.T) {
+	live := fixture.Parse(`
+metadata:
+  labels: {mine: a, theirs: b}
+  annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"metadata": {"labels": {"mine": "a"}}, "spec": {"goes": {}, "stays": {"mine": 1}}}'}
+spec: {goes: {theirs: 1}, stays: {mine: 1, theirs: 1}}`)
+	after := overlay.Apply(live, fixture.Parse("spec: {stays: {mine: 1}}"))
+	NewWithT(t).Expect(overlay.Authored(after)).To(Equal(fixture.Parse("{metadata: {}, spec: {stays: {mine: 1, theirs: 1}}}").Object))
 }

@@ -87,6 +87,7 @@ func (p *planner) adoptedPools() (pools []*unstructured.Unstructured) {
 				(readPool(given).Provisioned != nil || provision.Mismatch(wanted, engine.Candidate(given)) != "") {
 				continue
 			}
+			wanted.Restart = group.Requests.RestartTime()
 			pool := engine.Of(wanted.API).Manifest(wanted, ref.Namespace, kinds.Kind{Group: wanted.API}.Versions()[0])
 			if pools, p.adopted[ref] = append(pools, pool), group.Name; given != nil {
 				pool.Object["spec"].(map[string]any)["replicas"] = *readPool(given).Replicas.Desired

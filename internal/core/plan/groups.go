@@ -43,7 +43,7 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 		if why := p.unseenRelease(former, group); why != "" {
 			changes = append(changes, p.rowFor(group.Ref).with(Unknown, 0, "%s", why)...)
 		}
-		rows := p.group(next, group, former.Orphans)
+		rows := p.group(former, next, group)
 		if wait := waitsFor(now.Moves[group.Name].Hold); !next.Moves[group.Name].Held() {
 			for i := range rows {
 				rows[i].Why += wait
@@ -79,6 +79,9 @@ func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) st
 	case is.Abort != was.Abort || is.Retry != "" && is.Retry != was.Retry ||
 		slices.ContainsFunc(was.Skipped(), func(zone string) bool { return !slices.Contains(is.Skipped(), zone) }):
 		return "an annotation that steers its rollout changes" + unseen
+	case !reflect.DeepEqual(old.Spec.Rollout, group.Spec.Rollout) ||
+		!reflect.DeepEqual(old.Spec.Disruptions.Automatic, group.Spec.Disruptions.Automatic):
+		return "spec.rollout or its windows change" + unseen
 	// A pool that has halted on a bad template keeps its old machines only for as long as its pace forbids their loss.
 	case !old.Spec.Rollout.Reverts() && !reflect.DeepEqual(old.Spec.Cloud.Unavailable, group.Spec.Cloud.Unavailable):
 		return "maxUnavailablePerZone changes, and files do not show whether a rollout has halted"
@@ -98,7 +101,14 @@ func waitsFor(hold fleet.Finding) string {
 	}
 }
 
-func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[object.Ref]bool) (changes []Change) {
+// staysBack reports whether a zone is kept from a revision that the files do not change, by a failure or a skip.
+func staysBack(former, next provision.Plan, group nodegroup.Group, zone provision.Zone) bool {
+	was, is := former.Moves[group.Name].Rollout, next.Moves[group.Name].Rollout
+	return was != nil && was.Status.Revision == is.Status.Revision && zone.Differences.Rolls() &&
+		(is.Failed || slices.Contains(group.Requests.Skipped(), zone.Wanted.Zone))
+}
+
+func (p *planner) group(former, next provision.Plan, group nodegroup.Group) (changes []Change) {
 	moves := next.Moves[group.Name]
 	if why := cmp.Or(moves.Hold.Message, moves.Clash.Message); why != "" &&
 		(p.changed[group.Ref] || p.gone[group.Ref] != "") {
@@ -110,7 +120,7 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 		row := about(ref)
 		row.Cluster, row.NodeGroup = zone.Wanted.Cluster, group.Name
 		// A revert, or an abort, takes a pool away from what its group asks for.
-		if zone.Live != nil && zone.Due.Rolls() && !zone.Differences.Rolls() {
+		if zone.Live != nil && (zone.Due.Rolls() && !zone.Differences.Rolls() || staysBack(former, next, group, zone)) {
 			zone.Wanted, zone.Differences = zone.Step.Spec, zone.Due
 		}
 		if zone.Settled() {
@@ -143,7 +153,7 @@ func (p *planner) group(next provision.Plan, group nodegroup.Group, orphans map[
 				why += "; it goes once the group's other pools are Healthy and have a ready machine"
 			}
 			changes = append(changes, row.with(Delete, machinesOf(pool), "%s%s", why, gateOf(moves.Rollout))...)
-		} else if !orphans[pool.Ref] {
+		} else if !former.Orphans[pool.Ref] {
 			changes = append(changes,
 				row.with(Orphan, machinesOf(pool), "%s; with deletionPolicy %s its machines run on",
 					why, next.DeletionPolicy)...)
@@ -203,6 +213,8 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 		case adopts && (d.From == d.To || d.From == "-1"):
 		case d.Rolls:
 			edit.causes.Add(effect.Replaces, d.String())
+		case d.Field == provision.RepairField && !wanted.Repair.Off && marksForRemediation(p.after[live.Ref]):
+			edit.causes.Add(effect.Unknown, d.String()+" while its template marks machines for remediation")
 		case d.Field == provision.RepairField && !wanted.Repair.Off:
 			edit.causes.Add(effect.Repairs, d.String())
 		default:

@@ -95,6 +95,8 @@ func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstruc
 	}
 	// What a group or a topology does to the labels is not in the pool's own object yet.
 	relabelled := !p.changed[ref] && strings.Contains(row.Why, "label") || strings.Contains(row.Why, "its metadata")
+	only := object.Text(obj, "spec", "selector", "matchLabels", kinds.CAPI+"/deployment-name")
+	relabelled = relabelled && (only == "" || only == ref.Name)
 	comes := !covers(p.before[ref]) && (covers(p.after[ref]) || relabelled)
 	notReady := counts.Current != nil && *counts.Ready < *counts.Current
 	switch {
@@ -110,6 +112,15 @@ func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstruc
 }
 
 const skipRemediation = kinds.CAPI + "/skip-remediation"
+
+// marksForRemediation reports whether any health check would replace the machines of a pool, which may be nil.
+func marksForRemediation(pool *unstructured.Unstructured) (marks bool) {
+	if pool != nil {
+		_, marks, _ = unstructured.NestedString(pool.Object, "spec", "template", "metadata", "annotations",
+			kinds.CAPI+"/remediate-machine")
+	}
+	return marks
+}
 
 // healthCheck plans a MachineHealthCheck that is new or changes. It takes every pool of its Cluster to be selected.
 func (p *planner) healthCheck(ref object.Ref) []Change {

@@ -32,12 +32,13 @@ func (p *planner) interim(before, after topologyState, final []Change) (changes 
 			}
 		}
 		for _, change := range p.topology(before, p.topologyState(state, after.cluster.Ref)) {
-			if change.Action == Roll && !slices.ContainsFunc(final, func(told Change) bool {
-				return compareObjects(told, change) == 0 && gravity(told.Action) >= gravity(Roll)
+			if (change.Action == Roll || change.Deleted > 0) && !slices.ContainsFunc(final, func(told Change) bool {
+				return compareObjects(told, change) == 0 &&
+					(gravity(told.Action) >= gravity(Roll) || change.Action == Scale && told.Deleted > 0)
 			}) {
-				change.Replaced = 0
-				changes = append(changes, change.with(Unknown, change.Machines, "it rolls while only some of the "+
-					"edits to its Cluster, its class and its templates have been applied; split them up")...)
+				change.Replaced, change.Deleted = 0, 0
+				changes = append(changes, change.with(Unknown, change.Machines, "it loses machines while only some of "+
+					"the edits to its Cluster, its class and its templates have been applied; split them up")...)
 			}
 		}
 	}

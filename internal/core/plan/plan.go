@@ -132,6 +132,9 @@ func (p *planner) unread() (changes []Change) {
 		standsAlone := isPool(ref) || isGroup(ref) || !BearsOnMachines(ref)
 		if err := p.Unread[ref]; err != nil {
 			changes = append(changes, about(ref).with(Unknown, 0, "%v", err)...)
+		} else if p.Live && BearsOnMachines(ref) && object.Placeholder.MatchString(ref.Path()) {
+			changes = append(changes, about(ref).with(Unknown, 0,
+				"its name has a ${VARIABLE}, so it may be one that exists; substitute it first")...)
 		} else if changed && blind != nil && !standsAlone && p.bearsOnUnread(ref) {
 			changes = append(changes, about(ref).with(Unknown, 0, "%v", blind)...)
 		}

@@ -72,6 +72,9 @@ func annotated(document, annotations string) string {
 
 func TestPlanOfGroups(t *testing.T) {
 	mcm, capi := fixture.MCMGroup("web"), fixture.CAPIGroup("web")
+	restarted := func(group string) string {
+		return annotated(group, "node-manager/rollout-restart: '2020-01-01T00:00:00Z'")
+	}
 	onlyA := fixture.Cloud(mcm, "zones: [a], zoneClasses: null")
 	for _, test := range []struct{ before, after, want, policy string }{
 		{mcm, mcm, "", ""},
@@ -93,6 +96,11 @@ func TestPlanOfGroups(t *testing.T) {
 		{spec(mcm, "disruptions: {approvalMode: Manual}"), mcm, "unknown web 0", ""},
 		{spec(mcm, "rollout: {onFailure: Halt}"), fixture.Cloud(spec(mcm, "rollout: {onFailure: Halt}"), "maxUnavailablePerZone: 1"), "unknown web 0, update web-a 0, update web-b 0", ""},
 		{mcm, fixture.Cloud(mcm, "maxUnavailablePerZone: 1"), "update web-a 0, update web-b 0", ""},
+		{mcm, spec(mcm, "rollout: {deadline: 1m}"), "unknown web 0", ""},
+		{mcm, spec(mcm, "repair: {}"), "update web-a 0, update web-b 0", ""},
+		{restarted(mcm), restarted(mcm), "", ""},
+		{restarted(capi), restarted(capi), "", ""},
+		{capi, restarted(capi), "roll web-a 1, roll web-b 1", ""},
 		{spec(mcm, "rollout: {soak: 5 min}"), mcm, "unknown web 0, create web-a 1, create web-b 1", ""},
 		{mcm, fixture.Cloud(mcm, "minPerZone: 9"), "unknown web 0", ""},
 	} {
@@ -187,6 +195,8 @@ func TestPlanOfATopology(t *testing.T) {
 		{templates, edit(class, "  patches:\n", "  patches:\n  - {name: ext, external: {generatePatchesExtension: g}}\n"), everyPool},
 		{templates, edit(class, "default: [a, b]", "default: [b, a]"), "unknown shop-web 1, unknown shop 3"},
 		{templates, edit(templates, "spot: true, legacy: true}}}", "spot: true, legacy: true, extra: null}}}"), "unknown shop-idle 1, unknown shop-web 1"},
+		{templates, edit(templates, "{template: {spec: {image: shop,", "{template: {metadata: {}, spec: {image: shop,"), "unknown shop-idle 1, unknown shop-web 1"},
+		{templates, edit(class, "spec/spot, value: false", "spec/spot, value: false}\n      - {op: add, path: /spec/template/spec/a, value: {b: null}"), "unknown shop-idle 1, unknown shop-web 1"},
 		// Together these two change nothing, and either of them alone rolls.
 		{templates, edit(class, "path: /spec/template/spec/spot, value: false", "path: /spec/template/spec/spot, value: false}\n      - {op: add, path: /spec/template/spec/image, value: shop") +
 			edit(templates, "image: shop,", "image: other,"), "unknown shop-idle 1, unknown shop-web 1"},

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
+	"github.com/nodemanager/node-manager/internal/core/provision"
 )
 
 type objects map[object.Ref]*unstructured.Unstructured
@@ -95,6 +97,8 @@ func applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 		return file
 	case isFragment(file):
 		return overlay.Patch(live, file)
+	case strings.Contains(file.GetAnnotations()["argocd.argoproj.io/sync-options"], "Replace=true"):
+		return overlay.Replace(live, file)
 	}
 	after := overlay.Apply(live, file)
 	// The conversion of a v1beta1 pool puts these back.
@@ -145,7 +149,9 @@ func (p *planner) differences(ref object.Ref) []overlay.Difference {
 // significant leaves out the differences that are none to the object's controller.
 func significant(ref object.VersionedRef, differences []overlay.Difference) []overlay.Difference {
 	return slices.DeleteFunc(differences, func(d overlay.Difference) bool {
-		return d.Empty() && (d.Within("metadata") || isGroup(ref.Ref)) || engine.Of(ref.Group).IsDefault(ref, d)
+		// An empty repair turns that on.
+		return d.Empty() && (d.Within("metadata") || isGroup(ref.Ref) && d.Path != provision.RepairField) ||
+			engine.Of(ref.Group).IsDefault(ref, d)
 	})
 }
 

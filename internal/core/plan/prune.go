@@ -82,6 +82,11 @@ func (p *planner) pruned() (changes []Change) {
 	for ref, why := range p.gone {
 		switch row := p.rowFor(ref); {
 		case p.before[ref] == nil:
+		case named[ref] != "" && why == notInFiles && p.before[ref].GetLabels()[applySetLabel] != "":
+			changes = append(changes, row.with(Delete, p.machinesIn(ref), "%s, and kubectl prunes it until you "+
+				"remove its label %s", why, applySetLabel)...)
+		case ref.GroupKind() == kinds.Node.GroupKind():
+			changes = append(changes, row.with(Unknown, 1, "%s, and a machine that loses its Node is replaced", why)...)
 		case named[ref] != "" && why == notInFiles:
 			changes = append(changes, row.with(Delete, p.machinesIn(ref), "%s, and NodeGroup %s has yet to take it "+
 				"over; keep it in the files until that group is Ready", why, named[ref])...)

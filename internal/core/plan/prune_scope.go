@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
@@ -17,15 +16,18 @@ import (
 
 // isMadeByController holds for what nobody applies, although a cluster or a dump has it.
 func isMadeByController(obj *unstructured.Unstructured) bool {
-	_, ofTopology := obj.GetLabels()[capi.OwnedLabel]
 	marks := fleet.ReadMarks(obj)
-	return ownerOfSet(obj).Name != "" || ofTopology && !isCluster(object.RefOf(obj)) ||
+	return ownerOfSet(obj).Name != "" || ofTopology(obj) && !isCluster(object.RefOf(obj)) ||
 		marks.Complete(obj.GetName()) && !marks.Adopted
 }
 
+// applySetLabel is on what kubectl may prune. No annotation keeps it from that.
+const applySetLabel = "applyset.kubernetes.io/part-of"
+
 // isKept reports whether deploy tools leave a pool that is no longer in their files.
 func (p *planner) isKept(ref object.Ref) bool {
-	return isPool(ref) && (p.adopted[ref] != "" || !deployment.Prunable(p.before[ref]))
+	return isPool(ref) && p.before[ref].GetLabels()[applySetLabel] == "" &&
+		(p.adopted[ref] != "" || !deployment.Prunable(p.before[ref]))
 }
 
 // namedByGroups has the group that names each pool for adoption, once the files are applied.
@@ -45,7 +47,7 @@ func (p *planner) namedByGroups() map[object.Ref]string {
 func sourceOf(obj *unstructured.Unstructured) string {
 	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
 	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
-	return cmp.Or(application,
+	return cmp.Or(application, labels[applySetLabel],
 		annotations["meta.helm.sh/release-namespace"]+annotations["meta.helm.sh/release-name"],
 		labels["kustomize.toolkit.fluxcd.io/namespace"]+labels["kustomize.toolkit.fluxcd.io/name"])
 }

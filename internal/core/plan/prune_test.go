@@ -25,6 +25,7 @@ func TestPruningWhatIsStillReferredTo(t *testing.T) {
 		{gke + machinePool + provider, gkePlane, "delete cp 0, unknown main 0, delete p 3"},
 		{capiPool + template, fixture.NamespaceObject(fixture.Namespace), "delete " + fixture.Namespace + " 0, delete p 3"},
 		{capiPool + template, fixture.MainCluster(), "delete main 0, delete p 3"},
+		{capiPool + template, fixture.Object("v1", "Node", "", "node", "spec: {}"), "unknown node 1"},
 		{capiPool + template, fixture.With(template, "metadata: {name: unused}"), ""},
 	} {
 		in := input(test.stays+test.goes, test.stays, "")

@@ -95,6 +95,16 @@ func (p *planner) comparePart(
 			return patched, nil, fmt.Sprintf("%s fails on %s; node-manager lint says why", step.At, to)
 		}
 	}
+	// Cluster API copies the whole template, and also compares the parts that no patch can reach.
+	if rest := slices.DeleteFunc(overlay.Diff(withDefaults(old, p.crds).Object["spec"],
+		withDefaults(next, p.crds).Object["spec"]), func(d overlay.Difference) bool {
+		return d.Within("template.spec", "template.metadata.labels", "template.metadata.annotations")
+	}); len(rest) > 0 && old.GetAPIVersion() == next.GetAPIVersion() {
+		return patched, nil, fmt.Sprintf("in %s %s, spec.%s, which its CRD may keep", toRef.Kind, toRef.Name, rest[0])
+	}
+	if !slices.Equal(p.nulls(was.Object), p.nulls(will.Object)) {
+		return patched, nil, fmt.Sprintf("a patch comes or ceases to give a null in %s, which its CRD may keep", to)
+	}
 	differences = overlay.Diff(was.Object.Object["spec"], will.Object.Object["spec"])
 	for i := range differences {
 		differences[i].Path = "spec." + differences[i].Path
@@ -114,10 +124,13 @@ func (p *planner) comparePart(
 
 // changesNulls reports whether the file of a template has other nulls than the old one, where no schema prunes them.
 func (p *planner) changesNulls(old *unstructured.Unstructured, next object.Ref) bool {
-	nulls := func(obj *unstructured.Unstructured) []string {
-		return overlay.Nulls("spec", withDefaults(obj, p.crds).Object["spec"])
-	}
-	return p.files[next] != nil && !slices.Equal(nulls(old), nulls(p.files[next]))
+	// Without the CRD, the cluster's copy would always lack the nulls that were pruned from it.
+	alike := !p.Live || p.crds.Of(old.GroupVersionKind()) != nil
+	return p.files[next] != nil && alike && !slices.Equal(p.nulls(old), p.nulls(p.files[next]))
+}
+
+func (p *planner) nulls(template *unstructured.Unstructured) []string {
+	return overlay.Nulls("spec", withDefaults(template, p.crds).Object["spec"])
 }
 
 // shiftedDefault says why a plan between two sets of files cannot be sure when a variable's default changes.

@@ -194,6 +194,7 @@ func (p Plan) Manifests() (manifests []*unstructured.Unstructured) {
 		for _, zone := range moves.Zones {
 			// That of an adopted pool is not whole.
 			if zone.Wanted.Adopted == "" {
+				zone.Wanted.Restart = cmp.Or(zone.Wanted.Restart, group.Requests.RestartTime())
 				manifests = append(manifests, p.manifest(Zone{Step: rollout.Step{Spec: zone.Wanted}}))
 			}
 		}

@@ -117,7 +117,7 @@ func Decide(input Input, now time.Time) Decision {
 		r.wakeAt(gate.Until)
 	}
 	if decision.Wake = r.wake; !r.restartBegins().After(r.now) {
-		decision.restart = r.restart()
+		decision.restart = r.Group.Requests.RestartTime()
 	}
 	return decision
 }

@@ -43,7 +43,7 @@ func (r *rollout) gate() Gate {
 		return Gate{Reason: AwaitingApproval, Message: fmt.Sprintf(
 			"the approval of revision %s: node-manager rollout approve %s", r.revision, group.Name)}
 	case r.restartBegins().After(r.now):
-		return Gate{"AwaitingTime", "the time of its restart, " + r.restart(), r.restartBegins()}
+		return Gate{"AwaitingTime", "the time of its restart, " + r.Group.Requests.RestartTime(), r.restartBegins()}
 	case len(r.Awaited) > 0:
 		return Gate{Reason: "AwaitingGroup", Message: "the rollout of group " + text.Some(r.Awaited)}
 	case opens.After(r.now):

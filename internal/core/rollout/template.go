@@ -86,21 +86,13 @@ func (r *rollout) digestOfGroup() string {
 	for _, pool := range engine.Pools(r.Group) {
 		byZone[pool.Zone] = digestOf(pool.PoolTemplate())
 	}
-	return digest([]any{byZone, r.restart()})
+	return digest([]any{byZone, r.Group.Requests.RestartTime()})
 }
 
 func digest(value any) string {
 	// Its callers give it only texts.
 	encoded, _ := json.Marshal(value)
 	return fmt.Sprintf("%.5x", sha256.Sum256(encoded))
-}
-
-// restart is the time that the group asks for, in the one spelling that pools get.
-func (r *rollout) restart() string {
-	if at := r.Group.Requests.RestartAt(); !at.IsZero() {
-		return at.Format(time.RFC3339)
-	}
-	return ""
 }
 
 // restartDelay is how long after its time a restart begins. Cluster API takes a MachineSet that is made within

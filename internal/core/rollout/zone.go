@@ -45,7 +45,7 @@ type machines struct {
 func (r *rollout) load(pool Pool) *zone {
 	z, live := &zone{Pool: pool}, pool.Live.Provisioned
 	z.skipped = slices.Contains(r.Group.Requests.Skipped(), z.name())
-	z.Wanted.Restart = r.restart()
+	z.Wanted.Restart = r.Group.Requests.RestartTime()
 	if record := live.Rollout; record != nil && (live.Applied == "" || live.Applied == record.Applied) {
 		z.stored = *record
 		z.machines = z.countMachines()
