@@ -86,6 +86,16 @@ func TestAChainedUpgradeReplacesMachinesForEachStep(t *testing.T) {
 	expectPlan(t, kubeadmTemplates()+chained+kubeadmCluster, far, "", "roll shop-web 4, roll shop 12")
 }
 
+func TestARequiredFieldThatLeavesAV1Beta1ClusterIsUnknown(t *testing.T) {
+	class := spec(kubeadmClass, "variables: [{name: size, required: false, schema: {openAPIV3Schema: {type: string}}}]")
+	cluster := strings.Replace(kubeadmCluster, "    version:", "    variables: [{name: size, value: s}]\n    version:", 1)
+	older := strings.NewReplacer("v1beta2", "v1beta1", "classRef: {name: std}", "class: std").Replace(cluster)
+	for _, field := range []string{", value: s", " class: worker,"} {
+		expectPlan(t, kubeadmTemplates()+class+older, strings.Replace(older, field, "", 1), "", "unknown shop 0")
+		expectPlan(t, kubeadmTemplates()+class+cluster, strings.Replace(cluster, field, "", 1), "", "refused shop 0")
+	}
+}
+
 func TestACountThatAnAutoscalerOwnsIsNoScale(t *testing.T) {
 	pool := fixture.With(capiPool, "{kind: MachinePool, metadata: {annotations: {cluster.x-k8s.io/replicas-managed-by: external}}}")
 	expectPlan(t, pool, spec(pool, "replicas: 1"), "", "update p 0")

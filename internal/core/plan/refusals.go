@@ -36,10 +36,15 @@ func (p *planner) refusals() (changes []Change) {
 		if why := p.refusedUpdate(ref); why != "" {
 			causes = append(causes, why)
 		}
-		if len(causes) == 0 {
+		switch omitted := p.omittedInV1Beta1(ref); {
+		case len(omitted) > 0:
+			changes = append(changes, p.rowFor(ref).withAny(omitted, Unknown, 0,
+				"%s, which is required; a server-side apply of v1beta1 may keep it, and carry out the rest")...)
+		case len(causes) > 0:
+			changes = append(changes, p.rowFor(ref).withAny(causes, Refused, 0, "%s")...)
+		default:
 			continue
 		}
-		changes = append(changes, p.rowFor(ref).withAny(causes, Refused, 0, "%s")...)
 		if p.after[ref], p.changed[ref] = p.before[ref], false; p.before[ref] == nil {
 			delete(p.after, ref)
 		}
@@ -47,13 +52,33 @@ func (p *planner) refusals() (changes []Change) {
 	return changes
 }
 
-var emptied = regexp.MustCompile(`(\.[^.:]+): 0 should have at least 1 items|(\.cidrBlocks|\.value): it is required`)
+var neverOmitted = regexp.MustCompile(`^spec\.topology\.(.*(variables|overrides)\[[^]]+\]\.value|.*\]\.class)$`)
+
+// omittedInV1Beta1 lists the required fields that have left a Cluster, and that the conversion of v1beta1 always
+// writes. A server-side apply keeps those if another manager uses v1beta2, and other ways to apply are refused.
+func (p *planner) omittedInV1Beta1(ref object.Ref) (omitted []string) {
+	if !p.isV1Beta1Cluster(ref) || p.before[ref] == nil {
+		return nil
+	}
+	for _, d := range p.differences(ref) {
+		if d.To == nil && neverOmitted.MatchString(d.Path) {
+			omitted = append(omitted, d.String())
+		}
+	}
+	return omitted
+}
+
+func (p *planner) isV1Beta1Cluster(ref object.Ref) bool {
+	return isCluster(ref) && p.after[ref].GroupVersionKind().Version == "v1beta1"
+}
+
+var emptied = regexp.MustCompile(`(\.[^.:]+): 0 should have at least 1 items|(\.cidrBlocks): it is required`)
 
 // dropsEmptied reports whether a finding is about something that the files empty, and that the CRD never sees so.
-// A server-side apply removes a keyed list, and the conversion of v1beta1 mends a range of addresses or a variable.
+// A server-side apply removes a keyed list, and the conversion of v1beta1 mends a range of addresses.
 func (p *planner) dropsEmptied(ref object.Ref, cause string) bool {
 	field := emptied.FindStringSubmatch(cause)
-	if field != nil && field[2] != "" && (!isCluster(ref) || p.after[ref].GroupVersionKind().Version != "v1beta1") {
+	if field != nil && field[2] != "" && !p.isV1Beta1Cluster(ref) {
 		return false
 	}
 	return field != nil && p.before[ref] != nil &&
