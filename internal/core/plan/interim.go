@@ -32,10 +32,7 @@ func (p *planner) interim(before, after topologyState, final []Change) (changes 
 			}
 		}
 		for _, change := range p.topology(before, p.topologyState(state, after.cluster.Ref)) {
-			if (change.Action == Roll || change.Deleted > 0) && !slices.ContainsFunc(final, func(told Change) bool {
-				return compareObjects(told, change) == 0 &&
-					(gravity(told.Action) >= gravity(Roll) || change.Action == Scale && told.Deleted > 0)
-			}) {
+			if (change.Action == Roll || change.Deleted > 0) && !isTold(change, final) {
 				change.Replaced, change.Deleted = 0, 0
 				changes = append(changes, change.with(Unknown, change.Machines, "it loses machines while only some of "+
 					"the edits to its Cluster, its class and its templates have been applied; split them up")...)
@@ -43,4 +40,12 @@ func (p *planner) interim(before, after topologyState, final []Change) (changes 
 		}
 	}
 	return changes
+}
+
+// isTold reports whether the plan for the final state already says that the same object loses machines.
+func isTold(change Change, final []Change) bool {
+	return slices.ContainsFunc(final, func(told Change) bool {
+		return compareObjects(told, change) == 0 &&
+			(gravity(told.Action) >= gravity(Roll) || change.Action == Scale && told.Deleted > 0)
+	})
 }
