@@ -128,11 +128,17 @@ func poolsOf(seen cluster, target object.Ref, zone string) (pools []fleet.PoolSt
 // outOfReach says why the count would be put back.
 func outOfReach(seen cluster, pool fleet.PoolStatus, replicas int64) string {
 	bounds := pool.Replicas.Bounds
+	advice := func(field string) string {
+		if pool.NodeGroup == "" || pool.Orphaned {
+			return ""
+		}
+		return fmt.Sprintf("; first change spec.cloudInstances.%s of NodeGroup %s", field, pool.NodeGroup)
+	}
 	switch {
 	case bounds.Min != nil && replicas < *bounds.Min:
-		return fmt.Sprintf("has a minimum of %d", *bounds.Min)
+		return fmt.Sprintf("has a minimum of %d%s", *bounds.Min, advice("minPerZone"))
 	case bounds.Max != nil && replicas > *bounds.Max:
-		return fmt.Sprintf("has a maximum of %d", *bounds.Max)
+		return fmt.Sprintf("has a maximum of %d%s", *bounds.Max, advice("maxPerZone"))
 	}
 	for _, obj := range seen.Of(pool.Ref.GroupKind()) {
 		// A topology leaves the count alone only where an autoscaler has it.

@@ -146,7 +146,11 @@ func reportsOf(groups []group) (reports []report) {
 }
 
 func (r report) headline() string {
-	line := fmt.Sprintf("%s: revision %s is %s", r.Name, cmp.Or(r.Revision, "unknown"), r.Phase)
+	line := fmt.Sprintf("%s: revision %s is %s", r.Name, r.Revision, r.Phase)
+	// An invalid group has no revision.
+	if r.Revision == "" {
+		line = fmt.Sprintf("%s: its rollout is %s", r.Name, r.Phase)
+	}
 	// The other messages repeat that of a zone.
 	if r.Message != "" && (r.Phase == fleet.PhaseWaiting || r.Phase == fleet.PhaseDone || r.Reason == rollout.Aborted) {
 		line += "; " + r.Message

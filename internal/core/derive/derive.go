@@ -55,7 +55,7 @@ func From(known facts.Facts, settings Settings, now time.Time) Outcome {
 		Autoscalers:  facts.All[fleet.Autoscaler](known),
 		HealthChecks: facts.All[fleet.HealthCheck](known),
 	}
-	// Only a cluster has a version, and files that have no health check may have left them out.
+	// A kind has an API version only if it was read from a cluster. Files prove nothing by lacking health checks.
 	checks := known.Kind(kinds.HealthCheck)
 	inventory.Live = known.Kind(kinds.CAPIMachineDeployment).Version != ""
 	inventory.ChecksKnown = checks.State == facts.Synced && (checks.Version != "" || len(checks.Items) > 0)

@@ -1,6 +1,5 @@
-// Package engine lists the controllers that make machines. Each has a package below this one, which holds
-// all that is particular to it: reading its objects, building a pool, and which changes replace machines.
-// It is pure.
+// Package engine lists the controllers that make machines. Each has a package below this one, which reads
+// its objects, builds its pools, and knows which changes replace machines. It is pure.
 package engine
 
 import (
@@ -24,13 +23,13 @@ type Engine struct {
 	ReadSet  func(*unstructured.Unstructured) fleet.MachineSet
 	Details  func(*unstructured.Unstructured) (fleet.Details, error)
 
-	// Pool returns the one that a valid group asks for in a zone.
+	// Pool builds the pool that a valid group asks for in a zone.
 	Pool func(group nodegroup.Group, zone string) fleet.PoolSpec
 	// WithTaints returns such a pool with other taints.
 	WithTaints func(fleet.PoolSpec, []fleet.Taint) fleet.PoolSpec
 	// Gaps says which of that group's fields the engine cannot carry out as they are written.
 	Gaps func(nodegroup.Group) []string
-	// Manifest spells the pool in one API version.
+	// Manifest writes the pool as an object of one API version.
 	Manifest func(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured
 	// Removals is a merge patch of the pool's spec, for the fields that an apply cannot take away.
 	Removals func(live fleet.Provisioned, wanted fleet.PoolSpec, version string) deployment.Patch

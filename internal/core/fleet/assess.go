@@ -28,7 +28,7 @@ type Inventory struct {
 	Lost map[object.Ref]bool
 }
 
-// Fleet is internal.fleet.
+// Fleet has the verdicts on all pools, groups and clusters. Templates see it as the value internal.fleet.
 type Fleet struct {
 	Totals Totals `json:"totals"`
 	// Pools is nil when the list is left out, and empty when there are none.

@@ -78,11 +78,13 @@ type RolloutRecord struct {
 
 // RolloutFailure says which template has failed, and why.
 type RolloutFailure struct {
-	// Template is that template's digest. Retry is the group's request for a retry at the time.
-	Template string `json:"template"`
-	Retry    string `json:"retry,omitempty"`
-	Reason   string `json:"reason"`
-	Message  string `json:"message"`
+	// Template is that template's digest, which leaves out the failure domain so that zones can be compared.
+	Template      string `json:"template"`
+	FailureDomain string `json:"failureDomain,omitempty"`
+	// Retry is the group's request for a retry at the time.
+	Retry   string `json:"retry,omitempty"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
 	// Halted is set while the pool still has that template.
 	Halted bool `json:"halted,omitempty"`
 }

@@ -139,10 +139,11 @@ func worstPool(pools []PoolStatus) PoolStatus {
 
 func worst(pools []PoolStatus) Finding {
 	pool := worstPool(pools)
-	return Finding{
-		Verdict{pool.Health, pool.Reason, "it takes the worst health among its pools, that of " + pool.Name},
-		pool.Cause,
+	because := "it takes the worst health among its pools, that of " + pool.Name
+	if pool.Health == Healthy {
+		because = "none of its pools is at fault or changing"
 	}
+	return Finding{Verdict{pool.Health, pool.Reason, because}, pool.Cause}
 }
 
 // addNodes counts the nodes that no pool covers, such as one installed by hand. It

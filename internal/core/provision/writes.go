@@ -119,7 +119,8 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 	// A change that the API server refuses must not keep a rollout from recording its progress.
 	case zone.Step.Changed && !zone.changesTemplate() && !zone.Step.Starts:
 		return []change.Write{p.record(group, zone)}
-	// Otherwise the bounds go first, so that the autoscaler does not undo the count.
+	// A count waits until new bounds are written, or the autoscaler would undo it. Only a pool that shrinks
+	// and rolls is scaled first, since the engines may take the wrong machines during a rollout.
 	case scales && (len(zone.Due) == 0 || shrinks && zone.Due.Rolls()):
 		write := decided(change.Amend, p.scaled(live.Ref, live.Provisioned.UID, *zone.Replicas), p.unchanged(group),
 			p.stillOurs(*live, true))
@@ -127,7 +128,7 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 			// If the rest of the edit would be refused, its bounds wait with it.
 			write.Decided.Trial = p.manifest(zone)
 		}
-		// That a new pool is yet to be given its first count is no news.
+		// A new pool's first count corrects nothing, and so gets no Event.
 		if live.SpecReplicas != nil {
 			write = p.telling(write, group, "CountCorrected", "goes from %d to %d, to be within its bounds",
 				*live.SpecReplicas, *zone.Replicas)

@@ -35,7 +35,7 @@ func (r *rollout) fail(z *zone, reason, what string) {
 func (r *rollout) markFailed(z *zone, reason, message string) {
 	z.next.Failure = &fleet.RolloutFailure{
 		Template: digestOf(With(z.Wanted, z.next.Current).PoolTemplate()), Retry: r.Group.Requests.Retry,
-		Reason: reason, Message: object.Clip(message), Halted: true,
+		FailureDomain: z.next.Current.FailureDomain, Reason: reason, Message: object.Clip(message), Halted: true,
 	}
 	z.enter(fleet.PhaseFailed, r.stamp())
 	outcome := string(fleet.PhaseFailed)
@@ -82,6 +82,11 @@ func (r *rollout) counts(failure *fleet.RolloutFailure, wanted fleet.PoolTemplat
 		(failure.Template == digestOf(wanted) || !r.Group.Valid())
 }
 
+// failedIn is counts for a zone's own failure, which another failure domain may mend.
+func (r *rollout) failedIn(z *zone, failure *fleet.RolloutFailure) bool {
+	return r.counts(failure, z.wanted()) && (failure.FailureDomain == z.Wanted.FailureDomain || !r.Group.Valid())
+}
+
 // aborted is false once the rollout is over, since nothing then says which zones it has changed.
 func (r *rollout) aborted() bool {
 	return r.Group.Requests.Abort != "" && r.Group.Requests.Abort == r.revision && (len(r.Removed) > 0 ||
@@ -95,7 +100,7 @@ func (r *rollout) failure(record func(*zone) fleet.RolloutRecord) *zoneFailure {
 		return &zoneFailure{RolloutFailure: fleet.RolloutFailure{Reason: Aborted, Message: message}}
 	}
 	for _, z := range r.zones {
-		if failure := record(z).Failure; !z.skipped && r.counts(failure, z.wanted()) {
+		if failure := record(z).Failure; !z.skipped && r.failedIn(z, failure) {
 			return &zoneFailure{*failure, z.name()}
 		}
 	}

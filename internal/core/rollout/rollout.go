@@ -57,7 +57,7 @@ type Decision struct {
 	// Wake is when to decide again if nothing else changes. It is zero if there is no need.
 	Wake time.Time
 
-	// restart is the one that a new pool has had already.
+	// restart is the time of the group's last restart. A new pool gets it from the start, so that it does not roll.
 	restart string
 }
 

@@ -170,6 +170,34 @@ func TestAnApprovalIsForOneRevision(t *testing.T) {
 	NewWithT(t).Expect(w.story(10)).To(HaveExactElements(allWaiting))
 }
 
+func TestAnotherFailureDomainIsAnotherRevision(t *testing.T) {
+	const onClusterAPI = `spec: {cloudInstances: {classReference: {kind: CloudMachineTemplate},
+  capi: {clusterName: main, version: v1.34.1, bootstrap: {kind: BootTemplate, name: workers}}}}`
+	for _, domain := range []string{"other", "''"} {
+		g, w := NewWithT(t), newWorld(onClusterAPI, 1, 1, 1)
+		w.edit("spec: {disruptions: {approvalMode: Manual}}")
+		w.ask("refused")
+		w.annotate(nodegroup.ApprovedAnnotation, w.decide().Status.Revision)
+		w.pass(60)
+		g.Expect(w.String()).To(Equal(firstFailed))
+
+		// Neither the failure nor the approval is that of the new revision.
+		w.edit("spec: {cloudInstances: {capi: {failureDomains: {a: " + domain + "}}}}")
+		g.Expect(w.story(10)).To(HaveExactElements(allWaiting))
+		g.Expect(w.decide().Status.Reason).To(Equal(rollout.AwaitingApproval))
+		w.annotate(nodegroup.ApprovedAnnotation, w.decide().Status.Revision)
+		g.Expect(w.story(2)).To(HaveExactElements("Rolling: Rolling/refused Waiting/first Waiting/first"))
+	}
+}
+
+func TestARevertNamesTheMachineThatItWaitsFor(t *testing.T) {
+	w := newWorld("{}", 1, 1, 1)
+	w.ask("refused")
+	w.drainsBlocked = true
+	w.pass(60)
+	NewWithT(t).Expect(w.decide().Status.Zones[0].Message).To(MatchRegexp(`going back .* \(node-manager status m\d+ says`))
+}
+
 func TestASecondEditStartsAtTheZoneInProgress(t *testing.T) {
 	g, w := NewWithT(t), newWorld("{}", 1, 1, 1)
 	w.ask("next")
@@ -279,7 +307,7 @@ func TestANewGroupSaysWhatBecomesOfItsFirstMachines(t *testing.T) {
 func TestAZoneThatWasAddedWithABadChangeGoesBackWithTheOthers(t *testing.T) {
 	w := newWorld("spec: {cloudInstances: {zones: [a, b]}}", 1, 1)
 	w.edit("spec: {cloudInstances: {zones: [a, b, c], classReference: {name: refused}}}")
-	w.pools = append(w.pools, &pool{spec: engine.Pools(w.group)[2], desired: 1})
+	w.pools = append(w.pools, &pool{spec: engine.Pools(w.group)[2], desired: 1, sets: map[string]fleet.PoolTemplate{}})
 	w.pass(60)
 	NewWithT(t).Expect(w.String()).To(Equal(firstFailed))
 	w.ask("next")

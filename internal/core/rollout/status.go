@@ -70,9 +70,9 @@ func (r *rollout) zoneStatus(z *zone) fleet.ZoneStatus {
 	status := fleet.ZoneStatus{Zone: z.name(), Phase: record.Phase, Since: record.Since}
 	switch why, _ := r.obstacle(z); {
 	case record.Phase == fleet.PhaseReverting && record.Failure != nil:
-		status.Message = record.Failure.Message + "; it is going back to its earlier template"
+		status.Message = record.Failure.Message + "; " + z.goingBack()
 	case record.Phase == fleet.PhaseReverting:
-		status.Message = "it is going back to its earlier template"
+		status.Message = z.goingBack()
 	case record.Phase == fleet.PhaseRolling && why == unobserved:
 		status.Message = unobserved
 	case record.Phase.InProgress() && why != "":
@@ -87,9 +87,9 @@ func (r *rollout) zoneStatus(z *zone) fleet.ZoneStatus {
 			record.Cause, r.failsAt(z))
 	case record.Phase == fleet.PhaseSoaking:
 		status.Message = "the soak begins once the pool is Healthy"
-	case r.counts(record.Failure, z.wanted()) && isHalted(record):
+	case r.failedIn(z, record.Failure) && isHalted(record):
 		status.Message = record.Failure.Message + "; it keeps that template" + because(r.noRevert(z))
-	case r.counts(record.Failure, z.wanted()):
+	case r.failedIn(z, record.Failure):
 		status.Message = record.Failure.Message + "; it has its earlier template again"
 	case z.pending():
 		status.Phase, status.Since = fleet.PhaseWaiting, time.Time{}
@@ -101,6 +101,20 @@ func (r *rollout) zoneStatus(z *zone) fleet.ZoneStatus {
 		status.Phase = fleet.PhaseDone
 	}
 	return status
+}
+
+func (z *zone) goingBack() string {
+	const said = "it is going back to its earlier template"
+	if z.machines.draining == "" {
+		return said
+	}
+	return said + ", and " + drainOf(z.machines.draining)
+}
+
+// drainOf leaves the pods in the way to another command, since each change to this text is a write.
+func drainOf(machine string) string {
+	return fmt.Sprintf("machine %s is being drained and deleted (node-manager status %[1]s says what that waits for)",
+		machine)
 }
 
 const noneReady = "no machine has become ready on this template yet"

@@ -53,7 +53,7 @@ func (r *rollout) obstacle(z *zone) (why string, blind bool) {
 		return unobserved, false
 	// A drain that waits for a new machine's capacity is the template's fault after all.
 	case m.draining != "" && m.ready == m.new:
-		return "the old machine " + m.draining + " is being drained and deleted", false
+		return "the old " + drainOf(m.draining), false
 	default:
 		return "", false
 	}

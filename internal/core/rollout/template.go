@@ -84,7 +84,7 @@ func (r *rollout) digestOfGroup() string {
 	}
 	byZone := map[string]string{}
 	for _, pool := range engine.Pools(r.Group) {
-		byZone[pool.Zone] = digestOf(pool.PoolTemplate())
+		byZone[pool.Zone] = digestOf(pool.PoolTemplate()) + pool.FailureDomain
 	}
 	return digest([]any{byZone, r.Group.Requests.RestartTime()})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/rollout"
@@ -39,6 +38,8 @@ type pool struct {
 	desired  int64
 	behind   bool
 	machines []fleet.Machine
+	// sets has the template of each MachineSet that it has had.
+	sets map[string]fleet.PoolTemplate
 }
 
 var saturdayNoon = time.Date(2026, 1, 3, 12, 0, 0, 0, time.UTC)
@@ -48,7 +49,7 @@ func newWorld(patch string, counts ...int64) *world {
 	w.manifest = fixture.Cloud(fixture.MCMGroup("web"), "minPerZone: 0, zones: [a, b, c], zoneClasses: null, classReference: {name: first}")
 	w.edit(patch)
 	for i, spec := range engine.Pools(w.group) {
-		w.pools = append(w.pools, &pool{spec: spec, desired: counts[i]})
+		w.pools = append(w.pools, &pool{spec: spec, desired: counts[i], sets: map[string]fleet.PoolTemplate{}})
 	}
 	w.pass(6)
 	return w
@@ -67,7 +68,7 @@ func (w *world) annotate(name, value string) {
 	w.edit(fmt.Sprintf("metadata: {annotations: {%s: %q}}", name, value))
 }
 
-func (p *pool) set() string { return p.spec.Class.Name + "@" + p.spec.Restart }
+func (p *pool) set() string { return p.spec.Class.Name + "@" + p.spec.Restart + p.spec.FailureDomain }
 
 func (p *pool) count(matches func(fleet.Machine) bool) *int64 {
 	return ptr.To(int64(len(slices.DeleteFunc(slices.Clone(p.machines), func(m fleet.Machine) bool { return !matches(m) }))))
@@ -88,16 +89,16 @@ func (w *world) observe(p *pool) rollout.Pool {
 	}
 	inventory := fleet.Inventory{Pools: []fleet.Pool{live}, Machines: p.machines}
 	for _, machine := range p.machines {
-		class, restart, _ := strings.Cut(machine.Owner, "@")
-		set := fleet.MachineSet{Owner: ref.Name, Restart: restart, Template: fleet.Template{Class: object.LocalRef{Name: class}}}
-		set.Ref = object.Ref{Group: kinds.MCM, Namespace: ref.Namespace, Name: machine.Owner}
+		template := p.sets[machine.Owner]
+		set := fleet.MachineSet{Owner: ref.Name, Restart: template.Restart, Template: template.Template}
+		set.Ref = object.Ref{Group: ref.Group, Namespace: ref.Namespace, Name: machine.Owner}
 		inventory.Sets = append(inventory.Sets, set)
 	}
 	if w.controllerDown {
 		inventory.Controllers = []fleet.Controller{{Record: live.Record, Engine: fleet.MCM, State: fleet.NoAvailableReplica}}
 	}
 	return rollout.Pool{
-		Wanted: engine.Of(kinds.MCM).Pool(w.group, p.spec.Zone), Live: live, Sets: inventory.Sets, Machines: p.machines,
+		Wanted: engine.Of(ref.Group).Pool(w.group, p.spec.Zone), Live: live, Sets: inventory.Sets, Machines: p.machines,
 		Judged: fleet.AssessPools(inventory, ref.Namespace).Pools[0], Unseen: w.unseen,
 	}
 }
@@ -164,7 +165,8 @@ func (w *world) reconcile(p *pool) {
 	if *p.count(isNew) < p.desired && int64(len(p.machines)) <= p.desired {
 		w.made++
 		machine := fleet.Machine{Owner: p.set(), Created: w.now, Diagnosis: fleet.Diagnose(fleet.MachineBooting, "Pending", object.Cause{})}
-		machine.Ref = object.Ref{Group: kinds.MCM, Namespace: fixture.Namespace, Name: fmt.Sprint("m", w.made)}
+		machine.Ref = object.Ref{Group: p.spec.API, Namespace: fixture.Namespace, Name: fmt.Sprint("m", w.made)}
+		p.sets[machine.Owner] = p.spec.PoolTemplate()
 		p.machines = append(p.machines, machine)
 	}
 }

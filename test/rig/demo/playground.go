@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/nodemanager/node-manager/test/rig"
@@ -15,12 +16,15 @@ const faultsHelp = `Type one of these to cause a fault, or to end it:
   kill NODE, revive NODE      its kubelet stops, or starts again
   block NODE                  a disruption budget keeps a pod there
   refuse, hang or mend IMAGE  no VM is made from it, its Nodes never join, or it works
-  stop or start operator      and the same for engines`
+  stop or start operator      and the same for engines
+The images are small, large and broken, and kubectl get nodes lists the Nodes.`
 
-// playgroundFleet has a Cluster with two plain pools, and the images small, large and broken for both engines.
+var images = []string{"small", "large", "broken"}
+
+// playgroundFleet has a Cluster with two plain pools, and the images for both engines.
 func playgroundFleet() string {
 	manifests := rig.Cluster("shop", "prod", rig.Version)
-	for _, image := range []string{"small", "large", "broken"} {
+	for _, image := range images {
 		manifests += rig.MachineTemplate("shop", image) + rig.MachineClass(image)
 	}
 	for _, zone := range []string{"a", "b"} {
@@ -65,6 +69,8 @@ func play(ctx context.Context, product rig.Product, kubeconfig string) (err erro
 		case line := <-lines:
 			if err := p.do(ctx, line); err != nil {
 				fmt.Println(err)
+			} else {
+				fmt.Println("done")
 			}
 		}
 	}
@@ -89,7 +95,7 @@ func (p *playground) do(ctx context.Context, line string) (err error) {
 	verb, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 	fault, isFault := map[string]rig.Fault{"refuse": rig.Refuse, "hang": rig.Hang, "mend": rig.None}[verb]
 	switch command := verb + " " + name; {
-	case isFault:
+	case isFault && slices.Contains(images, name):
 		p.Cloud.Set(name, fault)
 	case verb == "kill":
 		err = p.Cloud.Kill(name)
@@ -107,7 +113,7 @@ func (p *playground) do(ctx context.Context, line string) (err error) {
 	case command == "start engines" && p.resume != nil:
 		err, p.resume = p.resume(), nil
 	case name != "operator" && name != "engines":
-		fmt.Println(faultsHelp)
+		err = errors.New(faultsHelp)
 	}
 	return err
 }

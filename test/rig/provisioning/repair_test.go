@@ -117,7 +117,7 @@ func TestScaleAndReplaceRefuseWhatWouldCostAMachine(t *testing.T) {
 			before, result := g.uids(), product.Run(g.ctx, args...)
 			g.Expect([]any{result.Code, result.Stderr, g.uids()}).To(HaveExactElements(Not(BeZero()), ContainSubstring(says), before))
 		}
-		refuses("has a maximum of 4", "scale", g.name, "--replicas", "5")
+		refuses("has a maximum of 4; first change spec.cloudInstances.maxPerZone", "scale", g.name, "--replicas", "5")
 		refuses("has a minimum of 1", "scale", g.name, "--replicas", "0")
 		refuses("its zones are a", "scale", g.name, "--replicas", "2", "--zone", "b")
 		refuses("the nearest is "+g.name, "scale", g.name+"s", "--replicas", "2")

@@ -102,7 +102,7 @@ func RepairLimit(pool fleet.Pool) intstr.IntOrString {
 	return intstr.FromString("50%")
 }
 
-// HealthCheck spells the one for a pool of ours in an API version.
+// HealthCheck builds the MachineHealthCheck of one of our pools, in an API version.
 func HealthCheck(pool fleet.Pool, version string) *unstructured.Unstructured {
 	repair, limit := pool.Provisioned.Repair, RepairLimit(pool)
 	spec := healthCheckSpec{Cluster: pool.Cluster}

@@ -66,8 +66,8 @@ type writtenRef struct {
 	APIVersion      string `json:"apiVersion,omitempty"`
 }
 
-// spell guesses that a provider serves v1beta1 too. Cluster API corrects the version, which replaces nothing.
-func spell(ref object.LocalRef, version string) writtenRef {
+// refIn guesses that a provider serves v1beta1 too. Cluster API corrects the version, which replaces nothing.
+func refIn(ref object.LocalRef, version string) writtenRef {
 	if version != "v1beta1" || ref.Name == "" {
 		return writtenRef{LocalRef: ref}
 	}
@@ -80,15 +80,15 @@ func selector(pool fleet.PoolSpec) map[string]string {
 
 var oneAtATime = deployment.Remediation{MaxInFlight: intstr.FromInt32(1)}
 
-// Manifest spells the pool in one API version.
+// Manifest writes the pool as an object of one API version.
 func Manifest(pool fleet.PoolSpec, namespace, version string) *unstructured.Unstructured {
 	spec := deploymentSpec{Spec: deployment.NewSpec[machineSpec](pool, selector(pool)), Cluster: pool.Cluster}
 	spec.Template.Metadata.Labels = labels.Merge(pool.Node.Labels, spec.Selector.Labels)
 	spec.Template.Metadata.Annotations = pool.Node.Annotations
 	machine := &spec.Template.Spec
 	machine.Cluster, machine.Version, machine.FailureDomain = pool.Cluster, pool.Version, pool.FailureDomain
-	machine.Infrastructure = spell(pool.Class, version)
-	machine.Bootstrap.Config = spell(pool.Bootstrap.LocalRef, version)
+	machine.Infrastructure = refIn(pool.Class, version)
+	machine.Bootstrap.Config = refIn(pool.Bootstrap.LocalRef, version)
 	machine.Bootstrap.DataSecretName = pool.Bootstrap.DataSecretName
 	for _, each := range pool.Node.Taints {
 		machine.Taints = append(machine.Taints, taint{each, "Always"})

@@ -22,7 +22,7 @@ const (
 	zoneLabel  = "topology.kubernetes.io/zone"
 )
 
-// Pool returns the one that a valid group asks for in a zone.
+// Pool builds the pool that a valid group asks for in a zone.
 func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 	pool, own := group.Pool(zone), group.Spec.Cloud.CAPI
 	pool.Cluster, pool.FailureDomain, pool.Bootstrap = own.Cluster, zone, own.Bootstrap

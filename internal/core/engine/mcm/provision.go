@@ -31,7 +31,7 @@ const (
 	restartAnnotation = module.Name + "/restart"
 )
 
-// Pool returns the one that a valid group asks for in a zone.
+// Pool builds the pool that a valid group asks for in a zone.
 func Pool(group nodegroup.Group, zone string) fleet.PoolSpec {
 	pool := group.Pool(zone)
 	// MCM does nothing with this but compare it, so only a pool that has it already gets it.
