@@ -3,6 +3,8 @@
 package engine
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
@@ -73,7 +75,9 @@ func Of(api string) Engine {
 
 // Pools returns those that a valid group asks for, one for each zone.
 func Pools(group nodegroup.Group) (pools []fleet.PoolSpec) {
-	for _, zone := range group.PoolZones() {
+	zones := group.PoolZones()
+	pools = slices.Grow(pools, len(zones))
+	for _, zone := range zones {
 		pools = append(pools, Of(group.API()).Pool(group, zone))
 	}
 	return pools

@@ -158,10 +158,14 @@ func (a Assessment) Fleet(inventory Inventory, orphans map[object.Ref]bool) Flee
 
 // PoolsByGroup returns the pools that name each group, whether or not it exists.
 func (f Fleet) PoolsByGroup() map[string][]PoolStatus {
-	byGroup := map[string][]PoolStatus{}
+	// A pool is large, so each list is made at its full length.
+	counts, byGroup := map[string]int{}, map[string][]PoolStatus{}
+	for i := range f.Pools {
+		counts[f.Pools[i].NodeGroup]++
+	}
 	for _, pool := range f.Pools {
-		if pool.NodeGroup != "" {
-			byGroup[pool.NodeGroup] = append(byGroup[pool.NodeGroup], pool)
+		if name := pool.NodeGroup; name != "" {
+			byGroup[name] = append(slices.Grow(byGroup[name], counts[name]-len(byGroup[name])), pool)
 		}
 	}
 	return byGroup

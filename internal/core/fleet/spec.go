@@ -145,7 +145,8 @@ func (p PoolSpec) Ref(machineNamespace string) object.Ref {
 
 // Templates returns the class and the bootstrap template that the pool refers to.
 func (p PoolSpec) Templates(machineNamespace string) []object.Ref {
-	return p.Refs(p.Ref(machineNamespace))
+	// The name of the pool is not needed, and is costly to work out.
+	return p.Refs(object.Ref{Group: p.API, Namespace: cmp.Or(p.Namespace, machineNamespace)})
 }
 
 // Digest is stored on the pool, and shows whether its group has changed since. Comparing the fields cannot

@@ -176,7 +176,7 @@ const reclaimEvery, appliedFor = time.Minute, time.Hour
 func (p Plan) adopt(group nodegroup.Group, zone Zone) []change.Write {
 	live, adoption := *zone.Live, zone.Live.Provisioned.Adoption
 	switch {
-	case adoption == nil || live.Deleting:
+	case live.Deleting:
 		return nil
 	case adoption.Pending:
 		unchanged := change.Premise{Ref: p.versioned(live.Ref), Holds: func(now *unstructured.Unstructured) bool {

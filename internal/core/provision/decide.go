@@ -134,7 +134,7 @@ func (z Zone) Settled() bool { return z.written() && len(z.Differences) == 0 && 
 func (z Zone) written() bool { return z.Live != nil && len(z.Due) == 0 }
 
 // acting has the zones that may be written.
-func (m Moves) acting() []Zone { return slices.Concat(m.Zones, m.Supervised) }
+func (m Moves) acting() []Zone { return append(slices.Clip(m.Zones), m.Supervised...) }
 
 // Held reports whether nothing changes.
 func (m Moves) Held() bool { return m.Hold.Health != "" }
@@ -197,6 +197,7 @@ func Decide(s Input) Plan {
 		}
 		in := s.rolloutOf(group, pools, awaited)
 		moves := s.moves(in, pools, takeOvers[group.Name].hold)
+		moves.Current = slices.Grow(moves.Current, len(in.Pools))
 		for _, pool := range in.Pools {
 			moves.Current = append(moves.Current, pool.Live)
 		}
@@ -243,6 +244,7 @@ func (s Input) moves(in rollout.Input, pools inventory, ofTakeOver fleet.Finding
 
 func (s Input) zones(in rollout.Input, decision rollout.Decision, pools inventory) (zones []Zone, clash fleet.Finding) {
 	wanted := engine.Pools(in.Group)
+	zones = slices.Grow(zones, len(wanted))
 	for _, pool := range wanted {
 		inZone := func(live rollout.Pool) bool { return live.Live.Provisioned.Zone == pool.Zone }
 		if i := slices.IndexFunc(in.Pools, inZone); i >= 0 {

@@ -3,6 +3,7 @@ package provision
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
@@ -62,6 +63,9 @@ func differences(pool fleet.Pool, wanted fleet.PoolSpec) (differences Difference
 	live := pool.Provisioned
 	changed, replacing := !live.Records(wanted), engine.Of(wanted.API).Replacing(live.Template, wanted.Template)
 	template := func(part fleet.TemplatePart, field string, from, to any) {
+		if reflect.DeepEqual(from, to) {
+			return
+		}
 		rolls := slices.ContainsFunc(replacing, func(c fleet.TemplateChange) bool { return c.Part == part })
 		// An apply leaves a field as it is if the group never had it, and someone else has set it.
 		if from, to := describe(from), describe(to); from != to && (changed || to != describe("")) {

@@ -1,7 +1,9 @@
 package provision
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"maps"
 	"reflect"
 	"regexp"
@@ -183,10 +185,12 @@ func setConditions(report *nodegroup.Status, status fleet.GroupStatus, before []
 // statusPatch is empty if nothing differs. Otherwise it has every field that is or was ours,
 // so that it leaves no mix of two reports, however old the one that we know of.
 func statusPatch(before, after nodegroup.Status) map[string]any {
-	old, patch, unset := object.Encode(before), object.Encode(after), object.Encode(nodegroup.Status{})
-	if reflect.DeepEqual(old, patch) {
+	// A status can be encoded. Most are unchanged, and to compare their texts spares decoding them.
+	old, _ := json.Marshal(before)
+	if wanted, _ := json.Marshal(after); bytes.Equal(old, wanted) {
 		return nil
 	}
+	patch, unset := object.Encode(after), object.Encode(nodegroup.Status{})
 	for field, value := range patch {
 		if reflect.DeepEqual(value, unset[field]) {
 			patch[field] = nil

@@ -18,6 +18,7 @@ import (
 // rolloutOf sorts a group's pools into those of its zones and those that it has retired.
 func (s Input) rolloutOf(group nodegroup.Group, pools inventory, awaited []string) rollout.Input {
 	in := rollout.Input{Group: group, Awaited: awaited, Watched: s.Watched}
+	in.Pools = slices.Grow(in.Pools, len(pools.ours[group.Name]))
 	in.Gone = func(pool rollout.Pool, template fleet.PoolTemplate) bool {
 		return slices.ContainsFunc(refsOf(pool.Live, template), func(ref object.Ref) bool {
 			// Without our finalizer it goes at any moment, and the operator has no right to copy it.
@@ -108,6 +109,13 @@ func (z Zone) changesTemplate() bool { return z.Step.Changed && z.Due.Disturb() 
 func (z Zone) takesStep() bool {
 	return z.Step.Changed &&
 		(z.Step.Record.Phase != fleet.PhaseDone || phaseOf(z.Live.Provisioned.Rollout) != fleet.PhaseDone)
+}
+
+// opens reports whether the zone's start is the first step of a rollout, with nothing to be undone.
+func (m Moves) opens(zone Zone) bool {
+	return zone.Step.Starts && !slices.ContainsFunc(m.Zones, func(z Zone) bool {
+		return z.Live != nil && (!z.Differences.Disturb() || phaseOf(z.Live.Provisioned.Rollout) != fleet.PhaseDone)
+	})
 }
 
 // record stores a step that changes nothing else.

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/change"
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
@@ -85,6 +86,23 @@ func TestARevertGoesOnWhileTheWantedClassIsMissing(t *testing.T) {
 		writes := plan.Writes()
 		NewWithT(t).Expect(brief(writes)).To(ContainSubstring("apply a"))
 		NewWithT(t).Expect(object.Text(writes[0].Object, "spec", "template", "spec", "class", "name")).To(Equal("small"))
+	}
+}
+
+func TestOnlyTheFirstStepOfARolloutWaitsForTheOrdinaryRate(t *testing.T) {
+	done := func(record *fleet.RolloutRecord) { record.Phase, record.LastGood = fleet.PhaseDone, &record.Current }
+	later := fixture.Cloud(next, "classReference: {name: later}")
+	for name, objects := range map[string]string{
+		"the first zone": next + built(mcm), "the second zone": next + midway(next, mcm, done),
+		"a revert": next + midway(next, mcm, overdue), "a correction": later + midway(next, mcm, failed),
+	} {
+		var urgent []bool
+		for _, write := range outcome("Delete", objects).Provisioning.Writes() {
+			if write.Action == change.Apply {
+				urgent = append(urgent, write.Urgent)
+			}
+		}
+		NewWithT(t).Expect(urgent).To(Equal([]bool{name != "the first zone"}), name)
 	}
 }
 

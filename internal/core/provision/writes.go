@@ -43,7 +43,8 @@ func (p Plan) Writes() (writes []change.Write) {
 		dependents = append(dependents, p.keepDependent(group, wants)...)
 		for _, zone := range moves.acting() {
 			for _, write := range p.advance(group, zone) {
-				write.Urgent = zone.takesStep()
+				// Rollouts begin at the ordinary rate, which leaves the API server room for those that are under way.
+				write.Urgent = zone.takesStep() && !moves.opens(zone)
 				pools = append(pools, write)
 			}
 		}
@@ -105,8 +106,10 @@ func (p Plan) advance(group nodegroup.Group, zone Zone) []change.Write {
 	if live == nil {
 		return []change.Write{p.telling(p.create(group, zone), group, "PoolCreated", "is created")}
 	}
-	if writes := p.adopt(group, zone); writes != nil {
-		return writes
+	if live.Provisioned.Adoption != nil {
+		if writes := p.adopt(group, zone); writes != nil {
+			return writes
+		}
 	}
 	shrinks := zone.Replicas != nil && *zone.Replicas < ptr.Deref(live.SpecReplicas, 0)
 	scales := zone.Replicas != nil && (!shrinks || !zone.rolling())

@@ -122,7 +122,8 @@ func Decide(input Input, now time.Time) Decision {
 	return decision
 }
 
-func (r *rollout) steps() (steps []Step) {
+func (r *rollout) steps() []Step {
+	steps := make([]Step, 0, len(r.zones))
 	for _, z := range r.zones {
 		steps = append(steps, z.step())
 	}
