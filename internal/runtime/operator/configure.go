@@ -12,6 +12,7 @@ import (
 	"github.com/flant/addon-operator/pkg/utils/stdliblogtolog"
 	"github.com/flant/kube-client/klogtolog"
 	shellapp "github.com/flant/shell-operator/pkg/app"
+	"github.com/flant/shell-operator/pkg/task/queue"
 	shellmetrics "github.com/flant/shell-operator/pkg/metrics"
 
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
@@ -35,6 +36,8 @@ func configureRuntime(options Options, workDir string) (*log.Logger, error) {
 	// Relative to workDir, because a socket's path may be only about 100 bytes.
 	shellapp.DebugUnixSocket = "debug.socket"
 	shellapp.PrometheusMetricsPrefix = app.DefaultPrometheusMetricsPrefix
+	// An idle queue wakes at that interval in any case, and by default looks for a task only every other time.
+	queue.DefaultDelayOnQueueIsEmpty = queue.DefaultWaitLoopCheckInterval
 	shellmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 	addonmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 
