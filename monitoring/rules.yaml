@@ -32,7 +32,7 @@ groups:
     annotations:
       summary: '{{ $labels.engine }} {{ $labels.kind }} {{ $labels.pool_namespace }}/{{ $labels.pool }} has no ready machine.'
       description: >-
-        The pool wants machines and has none that is ready. Check that VMs exist, then why their nodes do not join.
+        The pool wants machines and has none that is ready, and is not Failed. Check that VMs exist, then why their nodes do not join.
         Run `node-manager status {{ $labels.kind }}.{{ if eq $labels.engine "MCM" }}machine.sapcloud.io{{ else
         }}cluster.x-k8s.io{{ end }}/{{ $labels.pool }} -n {{ $labels.pool_namespace }}`.
   - alert: NodeManagerPoolDegraded
@@ -407,8 +407,8 @@ groups:
     annotations:
       summary: 'MCM is needed, but the emergency brake is on.'
       description: >-
-        `mcmEmergencyBrake` is on while MCM is needed. Switch it off once the emergency is over. Run `kubectl -n
-        node-manager edit configmap node-manager`.
+        `mcmEmergencyBrake` is on while MCM is needed. Switch it off once the emergency is over, also in Helm's
+        values if they have it. Run `kubectl -n node-manager edit configmap node-manager`.
   # A NodeGroup or MCM kind that is unavailable fails hooks and Helm on purpose.
   - alert: NodeManagerHookFailing
     expr: |

@@ -89,7 +89,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
-                  approvalMode: {description: 'With Manual, each revision needs an approval. The default is Automatic. RollingUpdate is the same, with its own list of windows.', type: string}
+                  approvalMode: {description: 'With Manual, each revision needs an approval. The default is Automatic. RollingUpdate is the same as Automatic, with its own list of windows.', type: string}
                   automatic:
                     description: The windows of that approval mode. Manual uses these too.
                     type: object
