@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
@@ -113,6 +115,9 @@ func needsPerson(seen snapshot) bool {
 		switch {
 		case rolling[item.group().Name] || item.Group != nil && rolling[item.Ref.Name]:
 			return false
+		// Cluster API's topology fails for as long as a MachinePool lists a Node that has just been replaced.
+		case item.Verdict.Reason == capi.TopologyFailed:
+			return !hasProgressingPool(seen, item.Ref)
 		case item.Verdict.Health == fleet.Failed:
 			return item.Verdict.Reason != provision.VersionSkew
 		}
@@ -128,5 +133,14 @@ func needsPerson(seen snapshot) bool {
 			func(m fleet.MachineStatus) bool {
 				return m.State == fleet.MachineFailing || m.Outlook == fleet.RepairNone
 			})
+	})
+}
+
+func hasProgressingPool(seen snapshot, cluster object.Ref) bool {
+	return slices.ContainsFunc(seen.looks, func(l look) bool {
+		return slices.ContainsFunc(l.view.Pools, func(pool fleet.PoolStatus) bool {
+			return pool.Namespace == cluster.Namespace && pool.Cluster == cluster.Name &&
+				pool.Health == fleet.Progressing
+		})
 	})
 }
