@@ -197,7 +197,7 @@ func TestATemplateThatDoesNotExist(t *testing.T) {
 		mistyped := s.pool
 		mistyped.Image = "absent"
 		s.apply(mistyped.Deployment())
-		s.expectNamed("(Failed TemplateMissing|Progressing RollingOut)", `(SimMachineTemplate|MachineClass/absent \S+) does not exist`)
+		s.expectNamed("(Failed TemplateMissing|Progressing RollingOut)", `(SimMachineTemplate|MachineClass) absent does not exist`)
 	})
 }
 
