@@ -12,8 +12,8 @@ import (
 	"github.com/flant/addon-operator/pkg/utils/stdliblogtolog"
 	"github.com/flant/kube-client/klogtolog"
 	shellapp "github.com/flant/shell-operator/pkg/app"
-	"github.com/flant/shell-operator/pkg/task/queue"
 	shellmetrics "github.com/flant/shell-operator/pkg/metrics"
+	"github.com/flant/shell-operator/pkg/task/queue"
 
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/runtime/chart"
