@@ -44,9 +44,11 @@ func Make(input Input) (changes []Change, warnings []string) {
 	p.imagine()
 	p.findPruned()
 	groups, ofGroups := p.groups()
-	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), p.pools(),
+	doubts, ofOthers := p.unpruned()
+	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), doubts, p.pools(),
 		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others())
-	return merged(append(changes, p.exposures(changes)...)), slices.Concat(ofGroups, p.missingClasses(), warnings)
+	warnings = slices.Concat(ofGroups, p.missingClasses(), warnings, ofOthers)
+	return merged(append(changes, p.exposures(changes)...)), warnings
 }
 
 // Needs returns the objects that a plan of this input rests on, and that it does not have. One with no
@@ -88,7 +90,7 @@ func Needs(input Input) (needed []object.VersionedRef) {
 // unseen tells what a plan between two sets of files does not cover.
 func (p *planner) unseen() (warnings []string) {
 	if p.Live {
-		return p.unpruned()
+		return nil
 	}
 	var absent []string
 	var used bool
@@ -107,22 +109,6 @@ func (p *planner) unseen() (warnings []string) {
 			"neither side has a Cluster, a pool or a NodeGroup, so nothing shows what uses these files")
 	}
 	return warnings
-}
-
-// unpruned names the pools and Clusters that a plan with a cluster takes to come from other files.
-func (p *planner) unpruned() []string {
-	var others []string
-	cameFromFiles := p.cameFromFiles()
-	for ref, obj := range p.before {
-		if p.Prune && (isPool(ref) || isCluster(ref) || isGroup(ref)) && !p.inFiles(ref) && !isMadeByController(obj) &&
-			!p.isKept(ref) && !cameFromFiles(ref) {
-			others = append(others, ref.Kind+" "+ref.Path())
-		}
-	}
-	if slices.Sort(others); len(others) == 0 {
-		return nil
-	}
-	return []string{"the plan takes " + text.Some(others) + " to come from other files, and to stay"}
 }
 
 // unread has a change for each of the files' objects whose present state, or whose users, are not known.

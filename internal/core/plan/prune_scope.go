@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,6 +13,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
+	"github.com/nodemanager/node-manager/internal/core/text"
 )
 
 // isMadeByController holds for what nobody applies, although a cluster or a dump has it.
@@ -78,4 +80,33 @@ func (p *planner) cameFromFiles() func(object.Ref) bool {
 			return isGroup(ref) || named[ref] != "" || scopes[scope{ref.GroupKind(), ref.Namespace}]
 		}
 	}
+}
+
+// unpruned accounts for the pools and Clusters that a cluster has, that the files lack, and that are not taken to be
+// deleted. One that uses an object of the files may have been the last of its kind in them, so it is unknown.
+func (p *planner) unpruned() (doubts []Change, warnings []string) {
+	if !p.Live || !p.Prune {
+		return nil, nil
+	}
+	var others []string
+	all := newReferences(p.before)
+	for ref, obj := range p.before {
+		if !isPool(ref) && !isCluster(ref) && !isGroup(ref) || p.inFiles(ref) || p.gone[ref] != "" ||
+			isMadeByController(obj) || p.isKept(ref) {
+			continue
+		}
+		uses := append(all.named(obj), clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName")))
+		if slices.ContainsFunc(uses, func(used object.Ref) bool {
+			return p.inFiles(used) && p.before[used] != nil && sourceOf(p.before[used]) == sourceOf(obj)
+		}) {
+			doubts = append(doubts, p.rowFor(ref).with(Unknown, p.machinesIn(ref), "the files have what it uses, and "+
+				"no deploy tool's mark shows whether they had it too; add its file, or plan with --against")...)
+		} else {
+			others = append(others, ref.Kind+" "+ref.Path())
+		}
+	}
+	if slices.Sort(others); len(others) > 0 {
+		warnings = []string{"the plan takes " + text.Some(others) + " to come from other files, and to stay"}
+	}
+	return doubts, warnings
 }

@@ -35,6 +35,36 @@ func TestPruningWhatIsStillReferredTo(t *testing.T) {
 	}
 }
 
+func TestPruningTheLastOfAKindFromACluster(t *testing.T) {
+	cluster, class := fixture.MainCluster(), fixture.MachineClasses(fixture.Namespace, "small")
+	of := func(release, document string) string {
+		return annotated(document, "meta.helm.sh/release-name: "+release)
+	}
+	unrelated := fixture.With(template, "metadata: {name: unused}")
+	for name, test := range map[string]struct{ files, others, want, warning string }{
+		"its template stays":   {template, capiPool, "unknown p 3", ""},
+		"its class stays":      {class, mcmPool, "unknown p 3", ""},
+		"its Cluster stays":    {cluster, capiPool, "unknown p 3", ""},
+		"the same release":     {of("a", template), of("a", capiPool), "delete p 3", ""},
+		"another release":      {of("a", template), of("b", capiPool), "", "/p to come from other files"},
+		"only the files' mark": {of("a", template), capiPool, "", "/p to come from other files"},
+		"nothing in common":    {unrelated, capiPool, "", "/p to come from other files"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := input(test.files+test.others, test.files, "")
+			in.Live = true
+			expectChanges(t, in, "")
+			in.Prune = true
+			expectChanges(t, in, test.want)
+			if _, warnings := plan.Make(in); test.warning == "" {
+				NewWithT(t).Expect(warnings).To(BeEmpty())
+			} else {
+				NewWithT(t).Expect(warnings).To(ConsistOf(ContainSubstring(test.warning)))
+			}
+		})
+	}
+}
+
 func TestARowHasEveryEffect(t *testing.T) {
 	g := NewWithT(t)
 	changes := expectChanges(t, input(capiPool, spec(capiPool, "replicas: 0"), ""), "scale p 3")
