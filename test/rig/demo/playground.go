@@ -113,7 +113,7 @@ func (p *playground) do(ctx context.Context, line string) (err error) {
 	case command == "start engines" && p.resume != nil:
 		err, p.resume = p.resume(), nil
 	case name != "operator" && name != "engines":
-		err = errors.New(faultsHelp)
+		err = fmt.Errorf("%q is no command of the playground\n%s", line, faultsHelp)
 	}
 	return err
 }
