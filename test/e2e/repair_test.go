@@ -124,6 +124,28 @@ func TestDeletedReleaseSecretsDoNotOrphanMCM(t *testing.T) {
 	w.Eventually(w.exists).WithArguments(mcmClusterRole).Should(BeFalse())
 }
 
+func TestMCMThatARepairMadeWithNoRevisionLeftIsRemovedLater(t *testing.T) {
+	const unfit = `{{ if .Values.nodeManager.internal.fleet.pools }}{{ fail "unfit" }}{{ end }}`
+	w := newWorld(t, machine)
+	op := w.start("--templates", w.file("mine.yaml", "# Mine.\n"+unfit))
+	w.deployedMCM()
+	pool := fixture.CAPIPool("p", 1, 1)
+	w.apply(pool)
+	w.Eventually(op.failedModuleRuns).Should(BeNumerically(">", 0))
+	w.deleteSecrets("owner=helm")
+
+	w.apply(settingsMap("machineControllerManager: {mode: External}"))
+	w.Eventually(w.mcmUID).Should(BeEmpty())
+	w.Eventually(w.exists).WithArguments(mcmClusterRole).Should(BeFalse())
+	w.apply(settingsMap("{}"))
+	w.Eventually(w.mcmUID).ShouldNot(BeEmpty())
+
+	w.delete(machine)
+	w.delete(pool)
+	w.Eventually(w.mcmUID).Should(BeEmpty())
+	w.Eventually(w.exists).WithArguments(mcmClusterRole).Should(BeFalse())
+}
+
 func TestMCMComesBackWhileAnUpgradeFails(t *testing.T) {
 	const unfit = `{{ if .Values.nodeManager.internal.fleet.pools }}{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: nowhere}}{{ end }}`
 	w := newWorld(t, machine)

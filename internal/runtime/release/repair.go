@@ -54,6 +54,8 @@ func scaled(deployment *unstructured.Unstructured, settings derive.Settings) *un
 func (r *Release) repair(ctx context.Context) (done bool) {
 	var writes []change.Write
 	for _, obj := range r.wanted() {
+		// A sweep may have taken it off the inventory, and the revision that would name it again may be lost.
+		r.made.add(object.VersionedRefOf(obj))
 		writes = append(writes, r.restore(obj))
 	}
 	// With no revision to go by, the brake still works.
