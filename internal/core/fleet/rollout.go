@@ -95,6 +95,8 @@ type RolloutAttempt struct {
 	Change   string    `json:"change"`
 	Began    time.Time `json:"began"`
 	Ended    time.Time `json:"ended,omitzero"`
+	// Unreached counts the zones that the revision had yet to be given to.
+	Unreached int `json:"unreached,omitempty"`
 	// Outcome is Done, Failed, Aborted or Superseded, and is empty until the attempt has ended.
 	Outcome string `json:"outcome,omitempty"`
 	Message string `json:"message,omitempty"`

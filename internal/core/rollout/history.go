@@ -12,6 +12,9 @@ import (
 // remembered is how many attempts a pool keeps, and how many revisions History gives.
 const remembered = 10
 
+// superseded is the outcome of a revision that another replaced before it was Done in every zone.
+const superseded = "Superseded"
+
 func (z *zone) beginAttempt(attempt fleet.RolloutAttempt) {
 	history := append(slices.Clone(z.next.History), attempt)
 	z.next.History = history[max(len(history)-remembered, 0):]
@@ -60,20 +63,28 @@ func History(pools []fleet.Pool, status fleet.RolloutStatus) []Revision {
 			history = append(history, next)
 		}
 	}
-	if n := len(history); n > 0 && history[n-1].Revision == status.Revision && status.Phase != fleet.PhaseDone &&
-		(history[n-1].Outcome == "" || history[n-1].Outcome == string(fleet.PhaseDone)) {
-		history[n-1].Outcome, history[n-1].Ended = string(status.Phase), time.Time{}
+	for i := range history {
+		each := &history[i]
+		present := i == len(history)-1 && each.Revision == status.Revision
+		done := each.Outcome == string(fleet.PhaseDone)
+		switch {
+		case present && status.Phase != fleet.PhaseDone && (done || each.Outcome == ""):
+			each.Outcome, each.Ended = string(status.Phase), time.Time{}
+		case !present && done && each.Unreached > 0:
+			each.Outcome = superseded
+		}
 	}
 	return history[max(len(history)-remembered, 0):]
 }
 
 func (r *Revision) add(next Revision) {
 	// From the most telling. An attempt that has not ended has no outcome.
-	outcomes := []string{Aborted, string(fleet.PhaseFailed), "", "Superseded", string(fleet.PhaseDone)}
+	outcomes := []string{Aborted, string(fleet.PhaseFailed), "", superseded, string(fleet.PhaseDone)}
 	if slices.Index(outcomes, next.Outcome) < slices.Index(outcomes, r.Outcome) {
 		r.Outcome = next.Outcome
 	}
 	r.Zones, r.Message = append(r.Zones, next.Zones...), cmp.Or(r.Message, next.Message)
+	r.Unreached = min(r.Unreached, next.Unreached)
 	r.Began, r.Ended = object.Earliest(r.Began, next.Began), latest(r.Ended, next.Ended)
 }
 

@@ -212,14 +212,7 @@ func TestASecondEditStartsAtTheZoneInProgress(t *testing.T) {
 	g.Expect(w.String()).To(Equal("Done: Done/first Done/first Done/first"))
 	g.Expect(w.pools[2].machines).To(ConsistOf(HaveField("Name", untouched)))
 
-	var pools []fleet.Pool
-	for _, p := range w.pools {
-		pools = append(pools, w.observe(p).Live)
-	}
-	outcome := func(outcome, change string, zones ...string) OmegaMatcher {
-		return And(HaveField("Outcome", outcome), HaveField("Change", HaveSuffix(change)), HaveField("Zones", zones))
-	}
-	g.Expect(rollout.History(pools, w.decide().Status)).To(HaveExactElements(
+	g.Expect(w.history()).To(HaveExactElements(
 		outcome("Superseded", "from first to next", "a", "b"), outcome("Failed", "to hung", "b"), outcome("Done", "to first", "a")))
 }
 

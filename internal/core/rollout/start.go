@@ -91,9 +91,10 @@ func (r *rollout) start(waiting []*zone, gate Gate) {
 
 func (r *rollout) begin(z *zone) {
 	now, record := r.stamp(), &z.next
-	z.endAttempt(now, "Superseded", "")
+	z.endAttempt(now, superseded, "")
 	change := cmp.Or(strings.Join(changes(z.stored.Current, z.wanted()), ", "), "it is tried again")
-	z.beginAttempt(fleet.RolloutAttempt{Revision: r.revision, Change: change, Began: now})
+	unreached := r.count(func(other *zone) bool { return other != z && other.pending() && !other.starts })
+	z.beginAttempt(fleet.RolloutAttempt{Revision: r.revision, Change: change, Began: now, Unreached: unreached})
 	if z.disturbed() {
 		record.Previous = cmp.Or(record.LastGood, record.Previous)
 	} else {
