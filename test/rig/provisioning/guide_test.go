@@ -90,7 +90,7 @@ func TestTheGuideEndsEachIncident(t *testing.T) {
 func TestTheGuideEndsAnOutageOfTheOperator(t *testing.T) {
 	s := newStory(t)
 	s.operate("Delete")
-	g := s.sized("alone", "mcm", 1)
+	g := s.sized("unattended", "mcm", 1)
 	stop()
 	checked := product.Run(s.ctx, "status", "nodegroup/"+g.name, "--check")
 	s.Expect([]any{checked.Code, checked.Stdout}).To(HaveExactElements(1, HavePrefix("The operator has been down since ")))
