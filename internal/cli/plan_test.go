@@ -100,8 +100,34 @@ func TestAGateFailsOnFilesThatWereNotReadInFull(t *testing.T) {
 	g.Expect(run("", "status", "--check", "--expect", misspelled).stderr).To(ContainSubstring("error: --expect: the files cannot be waited for in full"))
 }
 
+func TestPlanDoesNotTakeAVariablesDefaultForItsValue(t *testing.T) {
+	plane := func(replicas, command string) string {
+		return "{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlane, metadata: {namespace: a, name: cp}, spec: {version: v1.34.1, replicas: " +
+			replicas + ", kubeadmConfigSpec: {preKubeadmCommands: ['run " + command + "']}}}\n---\n"
+	}
+	flux := func(value string) string {
+		return fixture.Object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux", "k", "spec: {postBuild: {substitute: {X: "+value+"}}}")
+	}
+	for _, test := range []struct{ before, after, want string }{
+		{plane("${N:=3}", "${X:=y}"), plane("${N:=3}", "${X:=y}"), ""},
+		{plane("${N:=3}", "${X:=y}"), plane("${N:=3}", "${X:=z}"), "roll cp 3"},
+		{plane("3", "y"), plane("3", "${X:=y}"), "unknown cp 3"},
+		{plane("3", "${X:=y}"), plane("3", "y"), "unknown cp 3"},
+		{plane("3", "${X:=y}"), plane("3", "${Z:=y}"), "unknown cp 3"},
+		{plane("3", "y"), plane("${N:=3}", "y"), "unknown cp 3"},
+		{plane("3", "${X}") + flux("a"), plane("3", "${X}") + flux("b"), "unknown cp 3"},
+		{plane("3", "${Z}") + flux("a"), plane("3", "${Z}") + flux("b"), ""},
+	} {
+		planned, result := planOf(t, test.before, test.after)
+		NewWithT(t).Expect([]any{planned, result.code}).To(HaveExactElements(test.want, 0), "%s%s%s", test.before, test.after, result.stderr)
+	}
+	structural := fixture.MCMPool("p", 2, 2) + "kind: ConfigMap\n${MORE:=}\napiVersion: v1\n"
+	_, result := planOf(t, structural, structural, "--fail-on", "roll")
+	NewWithT(t).Expect([]any{result.code, result.stderr}).To(HaveExactElements(1, ContainSubstring("stands for more than a value")))
+}
+
 func TestPlanRefusesFlagsThatItCouldOnlyIgnore(t *testing.T) {
-	for args, says := range map[string]string{"--context a --context b": "run it once for each"} {
+	for args, says := range map[string]string{"--context a --context b": "run it once for each", "--replace --against x": "leave out --against"} {
 		result := run(fixture.MCMPool("p", 2, 2), strings.Fields("plan -f - "+args)...)
 		NewWithT(t).Expect(result.code).To(Equal(2))
 		NewWithT(t).Expect(result.stderr).To(ContainSubstring(says))

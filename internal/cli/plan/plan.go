@@ -30,7 +30,7 @@ type planCommand struct {
 	format          *string
 	namespace       string
 	against, failOn []string
-	prune           bool
+	prune, replace  bool
 	contexts        *[]string
 	// gaps are the warnings about the files that leave the plan incomplete.
 	gaps []string
@@ -63,6 +63,8 @@ or refused.`,
 	cmd.Flags().StringArrayVar(&p.against, "against", nil,
 		"compare with this file or folder, and not with the cluster (repeatable)")
 	cmd.Flags().BoolVar(&p.prune, "prune", false, "take what the files no longer have to be deleted")
+	cmd.Flags().BoolVar(&p.replace, "replace", false,
+		"take each file to replace its whole object, as with kubectl replace or helm --force-replace")
 	cmd.Flags().StringSliceVar(&p.failOn, "fail-on", nil,
 		"exit 1 on these effects, on unknown and refused, and on files that were not read in full")
 	p.contexts = p.from.WithManyContexts()
@@ -77,6 +79,8 @@ func (p *planCommand) checkFlags() error {
 	switch {
 	case p.from.Live():
 		return errors.New("plan needs the files that are to be applied: -f or -k")
+	case p.replace && len(p.against) > 0:
+		return errors.New("--replace: only the cluster shows what others have set in an object; leave out --against")
 	case len(*p.contexts) > 1:
 		return errors.New("--context: plan compares with one cluster; run it once for each")
 	case len(*p.contexts) == 1:
@@ -133,7 +137,9 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 	if in.Files = files.Objects; len(command.AboutMachines(in.Files)) == 0 && (!p.prune || len(p.against) > 0) {
 		return in, errors.New("the files hold no NodeGroup, pool, Cluster, ClusterClass or template")
 	}
-	in.Live, in.Prune, p.gaps = len(p.against) == 0, p.prune, files.Input.Gaps()
+	in.Live, in.Prune, in.Replace, p.gaps = len(p.against) == 0, p.prune, p.replace, files.Input.Gaps()
+	in.Written = plan.Written{}
+	p.noteWritten(in.Written, files.Input)
 	for _, earlier := range command.AboutMachines(files.Input.Shadowed) {
 		p.gaps = append(p.gaps, fmt.Sprintf("%s stands twice, and kubectl would apply one copy after the other",
 			object.RefOf(earlier)))
@@ -188,7 +194,16 @@ func (p *planCommand) readAgainst(in *plan.Input) error {
 	command.Warn(p.cmd, slices.Concat(set.Warnings, set.Overrides)...)
 	p.gaps = append(p.gaps, set.Gaps()...)
 	in.Objects, in.Facts = set.Objects, facts.Of(set.Objects, in.Settings.Feeds())
+	p.noteWritten(in.Written, set)
 	return nil
+}
+
+func (p *planCommand) noteWritten(all plan.Written, set *input.Set) {
+	written, err := set.AsWritten()
+	if maps.Copy(all, written); err != nil {
+		p.gaps = append(p.gaps, fmt.Sprintf("a ${VARIABLE} stands for more than a value; substitute it first: %v", err))
+		command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
+	}
 }
 
 func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
@@ -230,13 +245,33 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	if p.infers {
 		in.Settings = in.Settings.Inferring(in.Facts)
 	}
-	needed, unread := command.Fetch(ctx, client, plan.Needs(*in))
-	maps.Copy(in.Unread, unread)
-	templates := slices.DeleteFunc(slices.Clone(needed), func(obj *unstructured.Unstructured) bool {
-		return !strings.HasSuffix(obj.GetKind(), "Template")
-	})
-	in.Objects = slices.Concat(in.Objects, needed, command.CRDsOf(ctx, client, templates))
+	readNeeds(ctx, client, in)
 	return nil
+}
+
+// readNeeds goes on until nothing new is needed, since each object may refer to others.
+func readNeeds(ctx context.Context, client *apiserver.Client, in *plan.Input) {
+	asked, defined := map[object.Ref]bool{}, []*unstructured.Unstructured(nil)
+	for {
+		needs := slices.DeleteFunc(plan.Needs(*in), func(ref object.VersionedRef) bool { return asked[ref.Ref] })
+		for _, ref := range needs {
+			asked[ref.Ref] = true
+		}
+		needed, unread := command.Fetch(ctx, client, needs)
+		maps.Copy(in.Unread, unread)
+		if len(needed) == 0 {
+			break
+		}
+		in.Objects = append(in.Objects, needed...)
+		defined = append(defined, slices.DeleteFunc(needed, func(obj *unstructured.Unstructured) bool {
+			return !strings.HasSuffix(obj.GetKind(), "Template")
+		})...)
+	}
+	// A CRD that is pruned takes its objects with it.
+	if in.Prune {
+		defined = command.AboutMachines(in.Objects)
+	}
+	in.Objects = append(in.Objects, command.CRDsOf(ctx, client, defined)...)
 }
 
 // checkPlaces keeps an edit to an object of another namespace, as in the output of helm template, from passing

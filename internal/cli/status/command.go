@@ -15,6 +15,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/plan"
 	"github.com/nodemanager/node-manager/internal/kube/input"
 )
 
@@ -32,6 +33,7 @@ type statusCommand struct {
 	selection Selection
 	origins   []*origin
 	expected  []*unstructured.Unstructured
+	written   plan.Written
 	// holder has the machine that the one name stands for. several is set if it stands for a deleted group's pools.
 	holder  object.Ref
 	several bool
@@ -146,6 +148,8 @@ func (s *statusCommand) readExpected() error {
 	if s.expected = command.AboutMachines(set.Objects); len(s.expected) == 0 {
 		return errors.New("--expect: the files hold no NodeGroup, pool, Cluster, ClusterClass or template")
 	}
+	// Files that cannot be read as they are written cannot be applied so either.
+	s.written, _ = set.AsWritten()
 	return nil
 }
 

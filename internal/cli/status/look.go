@@ -138,6 +138,7 @@ func (s *statusCommand) expect(ctx context.Context, from *origin, loaded command
 	counterparts, unread := command.Fetch(ctx, loaded.Client, command.RefsOf(s.expected))
 	in := plan.Input{
 		Objects: slices.Concat(loaded.Objects, counterparts, *from.crds), Unread: unread, Live: true, Files: s.expected,
+		Written: s.written,
 	}
 	copies, unread := command.Fetch(ctx, loaded.Client, plan.CopiesNeeded(in))
 	maps.Copy(in.Unread, unread)

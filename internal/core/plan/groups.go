@@ -82,9 +82,6 @@ func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) st
 	case !reflect.DeepEqual(old.Spec.Rollout, group.Spec.Rollout) ||
 		!reflect.DeepEqual(old.Spec.Disruptions.Automatic, group.Spec.Disruptions.Automatic):
 		return "spec.rollout or its windows change" + unseen
-	// A pool that has halted on a bad template keeps its old machines only for as long as its pace forbids their loss.
-	case !old.Spec.Rollout.Reverts() && !reflect.DeepEqual(old.Spec.Cloud.Unavailable, group.Spec.Cloud.Unavailable):
-		return "maxUnavailablePerZone changes, and files do not show whether a rollout has halted"
 	default:
 		return ""
 	}
@@ -203,6 +200,9 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 	}
 	edit := poolEdit{row: row, before: *live, after: *live, causes: effect.Causes{}, paused: paused(p.after[live.Ref])}
 	edit.after.Strategy, edit.after.Manual, edit.wasPaused = fleet.RollingUpdate, false, edit.paused
+	for i, spec := range []fleet.PoolSpec{live.Provisioned.PoolSpec, wanted} {
+		edit.pace[i] = fleet.Strategy{MaxSurge: &spec.Surge, MaxUnavailable: &spec.Unavailable}
+	}
 	adopts := live.Provisioned.Adoption != nil && live.Provisioned.Adoption.Pending
 	if adopts {
 		edit.causes.Add(effect.InPlace, "NodeGroup "+wanted.Group+" takes it over, and its machines stay")

@@ -42,6 +42,10 @@ func clusterIn(namespace, name string) object.Ref {
 	return object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: namespace, Name: name}
 }
 
+func namespaceOf(ref object.Ref) object.Ref {
+	return object.Ref{Kind: "Namespace", Name: ref.Namespace}
+}
+
 // ownerOfSet returns the MachineDeployment of a MachineSet. Its name is empty for any other object.
 func ownerOfSet(obj *unstructured.Unstructured) object.Ref {
 	ref := object.RefOf(obj)

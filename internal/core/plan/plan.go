@@ -29,8 +29,12 @@ type Input struct {
 	// OneNamespace is set if the cluster's other namespaces were not read.
 	OneNamespace bool
 	// Prune is set if what the state has, and the files do not, is deleted.
-	Prune    bool
-	Files    []*unstructured.Unstructured
+	Prune bool
+	// Replace is set if each file takes the place of its whole object, with what others have set in it.
+	Replace bool
+	Files   []*unstructured.Unstructured
+	// Written may have some of the Files and of the Objects.
+	Written  Written
 	Settings derive.Settings
 	Now      time.Time
 }
@@ -46,8 +50,9 @@ func Make(input Input) (changes []Change, warnings []string) {
 	groups, ofGroups := p.groups()
 	doubts, ofOthers := p.unpruned()
 	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), doubts, p.pools(),
-		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others())
-	warnings = slices.Concat(ofGroups, p.missingClasses(), warnings, ofOthers)
+		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others(),
+		p.unusedTemplates(), p.substitutions(), p.deployers())
+	warnings = slices.Concat(ofGroups, p.missingClasses(), p.unrendered(), warnings, ofOthers)
 	return merged(append(changes, p.exposures(changes)...)), warnings
 }
 
@@ -67,24 +72,38 @@ func Needs(input Input) (needed []object.VersionedRef) {
 			}
 		}
 	}
-	for ref, obj := range p.after {
-		if isCluster(ref) {
-			need(capi.ReadCluster(obj).ControlPlaneRef.In(""))
-		}
-		if isPool(ref) && p.Prune && ownerOfSet(obj).Name == "" {
-			for _, template := range readPool(obj).Refs(ref) {
-				need(template.In(""))
-			}
-		}
-		// Other Secrets are not read, since no edit to one replaces a machine.
-		if secret := dataSecretOf(obj); ref.Kind == fleet.MachinePool && p.inFiles(secret) {
-			need(secret.In("v1"))
+	for ref := range p.after {
+		for _, other := range p.restsOn(ref) {
+			need(other.In(""))
 		}
 	}
 	for _, ref := range slices.Concat(p.classes(), p.groupsNeed()) {
 		need(ref.In(""))
 	}
 	return needed
+}
+
+// restsOn lists what must be read beside one object.
+func (p *planner) restsOn(ref object.Ref) (refs []object.Ref) {
+	obj := p.after[ref]
+	if isCluster(ref) {
+		refs = append(refs, capi.ReadCluster(obj).ControlPlaneRef)
+	}
+	if p.Prune && ownerOfSet(obj).Name == "" && BearsOnMachines(ref) {
+		refs = append(append(refs, targetsOf(obj)...), namespaceOf(ref))
+	}
+	if by := deployerOf(obj); p.Prune && by.Namespace != "" || p.inFiles(by) {
+		refs = append(refs, by)
+	}
+	// A mark does not say in which namespace its Application is.
+	if ref.GroupKind() == application {
+		refs = append(refs, ref)
+	}
+	// Other Secrets are not read, since no edit to one replaces a machine.
+	if secret := dataSecretOf(obj); ref.Kind == fleet.MachinePool && p.inFiles(secret) {
+		refs = append(refs, secret)
+	}
+	return refs
 }
 
 // unseen tells what a plan between two sets of files does not cover.
@@ -116,9 +135,9 @@ func (p *planner) unread() (changes []Change) {
 	blind := p.Facts.Require(append(facts.Pools, kinds.Cluster, kinds.ClusterClass, kinds.NodeGroup)...)
 	for ref, changed := range p.changed {
 		standsAlone := isPool(ref) || isGroup(ref) || !BearsOnMachines(ref)
-		if err := p.Unread[ref]; err != nil {
+		if err := p.Unread[ref]; err != nil && !isDeployer(ref) {
 			changes = append(changes, about(ref).with(Unknown, 0, "%v", err)...)
-		} else if p.Live && BearsOnMachines(ref) && object.Placeholder.MatchString(ref.Path()) {
+		} else if p.Live && BearsOnMachines(ref) && object.Placeholder.MatchString(p.writtenPath(ref)) {
 			changes = append(changes, about(ref).with(Unknown, 0,
 				"its name has a ${VARIABLE}, so it may be one that exists; substitute it first")...)
 		} else if changed && blind != nil && !standsAlone && p.bearsOnUnread(ref) {

@@ -94,8 +94,10 @@ func TestPlanOfGroups(t *testing.T) {
 		{mcm, annotated(mcm, "node-manager/rollout-retry: now"), "unknown web 0", ""},
 		{mcm, annotated(mcm, "node-manager/rollout-paused: 'true'"), "", ""},
 		{spec(mcm, "disruptions: {approvalMode: Manual}"), mcm, "unknown web 0", ""},
-		{spec(mcm, "rollout: {onFailure: Halt}"), fixture.Cloud(spec(mcm, "rollout: {onFailure: Halt}"), "maxUnavailablePerZone: 1"), "unknown web 0, update web-a 0, update web-b 0", ""},
-		{mcm, fixture.Cloud(mcm, "maxUnavailablePerZone: 1"), "update web-a 0, update web-b 0", ""},
+		{spec(mcm, "rollout: {onFailure: Halt}"), fixture.Cloud(spec(mcm, "rollout: {onFailure: Halt}"), "maxUnavailablePerZone: 1"), "unknown web-a 1, unknown web-b 1", ""},
+		{mcm, fixture.Cloud(mcm, "maxUnavailablePerZone: 1"), "unknown web-a 1, unknown web-b 1", ""},
+		{fixture.Cloud(mcm, "maxUnavailablePerZone: 1"), mcm, "update web-a 0, update web-b 0", ""},
+		{mcm, fixture.Cloud(mcm, "maxSurgePerZone: 3"), "update web-a 0, update web-b 0", ""},
 		{mcm, spec(mcm, "rollout: {deadline: 1m}"), "unknown web 0", ""},
 		{mcm, spec(mcm, "repair: {}"), "update web-a 0, update web-b 0", ""},
 		{restarted(mcm), restarted(mcm), "", ""},
@@ -168,6 +170,55 @@ func TestPlanOfPools(t *testing.T) {
 	} {
 		expectPlan(t, test.before, test.after, "", test.want)
 	}
+}
+
+func TestALooserPaceIsUnknownUnlessNoRolloutIsStuck(t *testing.T) {
+	paced := func(pool, pace string) string { return spec(pool, "rollout: {strategy: {rollingUpdate: {"+pace+"}}}") }
+	file := fixture.With(capiPool, "status: null")
+	for pace, want := range map[string]string{
+		"maxUnavailable: 1": "unknown p 3", "maxUnavailable: 10%": "unknown p 3", "maxSurge: 0, maxUnavailable: 1%": "unknown p 3",
+		"maxSurge: 5": "update p 0", "maxSurge: 1, maxUnavailable: 0": "update p 0",
+	} {
+		expectPlan(t, file, paced(file, pace), "", want)
+		expectPlan(t, capiPool, paced(capiPool, pace), "", "update p 0")
+	}
+	expectPlan(t, paced(file, "maxUnavailable: 2"), paced(file, "maxUnavailable: 1"), "", "update p 0")
+	expectPlan(t, fixture.With(capiPool, "status: {upToDateReplicas: 1}"), paced(capiPool, "maxUnavailable: 1"), "", "roll p 2")
+	mcm := fixture.With(mcmPool, "status: null")
+	expectPlan(t, mcm, spec(mcm, "strategy: {rollingUpdate: {maxUnavailable: 1}}"), "", "unknown p 3")
+	loose := strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, rollout: {strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 1}}}", 1)
+	expectPlan(t, kubeadmTemplates()+kubeadmClass+kubeadmCluster, loose, "", "unknown shop-web 2")
+}
+
+func TestAnEditToWhatNothingInTheFilesUsesIsUnknown(t *testing.T) {
+	instanceClass := fixture.Object("deckhouse.io/v1", "AWSInstanceClass", "", "small", "spec: {instanceType: m5.large}")
+	class := fixture.MachineClasses(fixture.Namespace, "small")
+	for _, test := range []struct{ before, after, want string }{
+		{kubeadmTemplates() + kubeadmClass, strings.Replace(kubeadmClass, "name: small", "name: large", 1), "unknown std 0"},
+		{mcmPool + kubeadmClass, strings.Replace(kubeadmClass, "name: small", "name: large", 1), "unknown std 0"},
+		{kubeadmClass, annotated(kubeadmClass, "a: b"), ""},
+		{template, spec(template, "size: 2"), "unknown small 0"},
+		{instanceClass, spec(instanceClass, "instanceType: m5.xlarge"), "unknown small 0"},
+		{class, fixture.With(class, "providerSpec: {size: 2}"), ""},
+		{mcmPool, template, ""},
+	} {
+		expectPlan(t, test.before, test.after, "", test.want)
+	}
+}
+
+func TestAReplacedObjectLosesTheCountThatOthersHaveSet(t *testing.T) {
+	in := input(fixture.With(mcmPool, "metadata: {uid: '1'}"), spec(mcmPool, "replicas: null"), "")
+	in.Live = true
+	expectChanges(t, in, "")
+	in.Replace = true
+	expectChanges(t, in, "scale p 3")
+}
+
+func TestAFileWithNoContentRemovesNothingThatAControllerHasSet(t *testing.T) {
+	bare := fixture.Object("infrastructure.cluster.x-k8s.io/v1", "CloudCluster", fixture.Namespace, "main", "status: {}")
+	in := input(spec(bare, "controlPlaneEndpoint: {host: api}"), bare, "")
+	in.Live = true
+	expectChanges(t, in, "")
 }
 
 func TestPlanOfATopology(t *testing.T) {

@@ -25,6 +25,8 @@ type planner struct {
 	changed map[object.Ref]bool
 	// gone says why an object is deleted.
 	gone map[object.Ref]string
+	// unsure has what a cluster has and the files lack, where nothing shows whether they once had it.
+	unsure map[object.Ref]bool
 	// imagined has the pools that the operator has made from groups, and that files leave out.
 	imagined map[object.Ref]bool
 	// adopted has the group of each pool in files that the operator is taken to have adopted.
@@ -46,7 +48,7 @@ type planner struct {
 func newPlanner(input Input) *planner {
 	p := &planner{
 		Input: input, before: objects{}, after: objects{}, files: objects{}, changed: map[object.Ref]bool{},
-		gone: map[object.Ref]string{}, adopted: map[object.Ref]string{},
+		gone: map[object.Ref]string{}, adopted: map[object.Ref]string{}, unsure: map[object.Ref]bool{},
 		imagined: map[object.Ref]bool{}, intended: map[object.Ref][]object.Ref{}, used: map[object.Ref]bool{},
 		touched: map[object.Ref]bool{}, crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
 		sets: map[object.Ref][]*unstructured.Unstructured{}, members: map[object.Ref][]object.Ref{},
@@ -57,8 +59,8 @@ func newPlanner(input Input) *planner {
 	}
 	for _, file := range input.Files {
 		ref := object.RefOf(file)
-		p.files[ref] = file
-		if p.after[ref], p.changed[ref] = applied(p.before[ref], file), true; p.before[ref] != nil {
+		p.files[ref] = p.asApplied(file)
+		if p.after[ref], p.changed[ref] = p.applied(p.before[ref], p.files[ref]), true; p.before[ref] != nil {
 			p.changed[ref] = len(p.differences(ref)) > 0 || isTemplate(ref) && p.changesNulls(p.before[ref], ref)
 		}
 	}
@@ -91,14 +93,17 @@ func (p *planner) edited(ref object.Ref) bool {
 }
 
 // applied is what live, which may be nil, becomes when the file is applied to it.
-func applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
+func (p *planner) applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 	switch {
 	case live == nil:
 		return file
 	case isFragment(file):
 		return overlay.Patch(live, file)
-	case strings.Contains(file.GetAnnotations()["argocd.argoproj.io/sync-options"], "Replace=true"):
+	case p.Replace || strings.Contains(file.GetAnnotations()["argocd.argoproj.io/sync-options"], "Replace=true"):
 		return overlay.Replace(live, file)
+	// The server-side apply of a file with no content leaves no record, and so do all later writes.
+	case p.Live && len(live.GetManagedFields()) == 0 && len(overlay.Authored(file)) == 1:
+		return overlay.Patch(live, file)
 	}
 	after := overlay.Apply(live, file)
 	// The conversion of a v1beta1 pool puts these back.

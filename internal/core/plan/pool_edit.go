@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -27,6 +29,8 @@ type poolEdit struct {
 	// outdated are the machines that will not be on the pool's template. Unless counted is set, that is not known.
 	outdated int64
 	counted  bool
+	// pace is the pool's strategy before and after.
+	pace [2]fleet.Strategy
 	// rounds is how often each machine is replaced, if that is more than once.
 	rounds int64
 
@@ -94,6 +98,25 @@ func (e *poolEdit) judge() []Change {
 	return slices.Concat(replacing, e.row.scale(e.from, e.to, e.note), e.row.besideReplacing(e.causes, machines))
 }
 
+// allowsMoreUnavailable also tries a large count, since files may not have that of an autoscaled pool.
+func allowsMoreUnavailable(pace [2]fleet.Strategy, machines int64) bool {
+	return slices.ContainsFunc([]int{int(machines), 100}, func(n int) bool {
+		return unavailable(pace[1], n) > unavailable(pace[0], n)
+	})
+}
+
+// unavailable is how many of so many machines a rollout may take before their successors are ready.
+func unavailable(strategy fleet.Strategy, machines int) int {
+	// What cannot be read is refused, or is a variable, and has a row for that.
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(strategy.MaxSurge, intstr.FromInt32(1)),
+		machines, true)
+	allowed, _ := intstr.GetScaledValueFromIntOrPercent(strategy.MaxUnavailable, machines, false)
+	if surge == 0 {
+		return max(allowed, 1)
+	}
+	return allowed
+}
+
 // waits reports whether a pool leaves its outdated machines alone. MCM ignores a pool that has no strategy.
 func waits(pool fleet.Pool, paused bool) bool {
 	return paused || pool.RolloutPaused || pool.Manual || pool.Group == kinds.MCM && pool.Strategy == ""
@@ -113,6 +136,9 @@ func (e *poolEdit) replacing(machines int64) []Change {
 		case !e.counted && waits(e.before, e.wasPaused):
 			return e.row.with(Unknown, machines, "its pause ends or its strategy changes, which replaces the machines "+
 				"that are outdated, and nothing shows whether any is")
+		case !e.counted && e.after.Kind == fleet.MachineDeployment && allowsMoreUnavailable(e.pace, machines):
+			return e.row.with(Unknown, machines, "more of its machines may be unavailable, so a rollout that is stuck "+
+				"would delete working ones, and nothing shows whether one is")
 		default:
 			return nil
 		}

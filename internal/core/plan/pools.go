@@ -29,6 +29,12 @@ func readPool(obj *unstructured.Unstructured) fleet.Pool {
 	return pool
 }
 
+func strategyOf(pool *unstructured.Unstructured) fleet.Strategy {
+	// A pool that cannot be read has a row for that.
+	details, _ := engine.Details(pool)
+	return details.Strategy
+}
+
 // rowFor names an object, with its Cluster and its group.
 func (p *planner) rowFor(ref object.Ref) Change {
 	row, obj := about(ref), cmp.Or(p.after[ref], p.before[ref])
@@ -104,6 +110,7 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	rules, old, next := engine.Of(after.Group), p.before[after.Ref], p.after[after.Ref]
 	cluster := clusterIn(after.Namespace, after.Cluster)
 	edit := poolEdit{row: row, before: before, after: after, causes: rules.Fields.Sort(differences)}
+	edit.pace = [2]fleet.Strategy{strategyOf(old), strategyOf(next)}
 	edit.wasPaused, edit.paused = paused(old) || pausesAll(p.before[cluster]), paused(next) ||
 		pausesAll(p.after[cluster])
 	for _, change := range rules.Replacing(before.Template, after.Template) {

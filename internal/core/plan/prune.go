@@ -22,9 +22,13 @@ func (p *planner) findPruned() {
 	if !p.Prune {
 		return
 	}
-	definitions, cameFromFiles := map[schema.GroupKind]bool{}, p.cameFromFiles()
+	definitions, originOf := map[schema.GroupKind]bool{}, p.origins()
 	for ref, obj := range p.before {
-		if p.inFiles(ref) || p.imagined[ref] || isMadeByController(obj) || p.isKept(ref) || !cameFromFiles(ref) {
+		if p.inFiles(ref) || p.imagined[ref] || isMadeByController(obj) || p.isKept(ref) {
+			continue
+		}
+		if origin := originOf(ref); origin != theseFiles {
+			p.unsure[ref] = origin == anyFiles
 			continue
 		}
 		if p.gone[ref] = notInFiles; ref.GroupKind() == kinds.Definition.GroupKind() {
@@ -34,7 +38,7 @@ func (p *planner) findPruned() {
 	}
 	for ref := range p.after {
 		switch {
-		case p.gone[object.Ref{Kind: "Namespace", Name: ref.Namespace}] != "":
+		case p.gone[namespaceOf(ref)] != "":
 			p.gone[ref] = cmp.Or(p.gone[ref], "its Namespace is no longer in the files")
 		// The operator takes the deletion of their CRD for no consent to delete the groups' pools.
 		case definitions[ref.GroupKind()] && !isGroup(ref):

@@ -1,13 +1,13 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
@@ -45,64 +45,102 @@ func (p *planner) namedByGroups() map[object.Ref]string {
 	return named
 }
 
-// sourceOf names the Kustomization, Application or release that has applied an object. It is empty if none says so.
-func sourceOf(obj *unstructured.Unstructured) string {
-	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
-	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
-	return cmp.Or(application, labels[applySetLabel],
-		annotations["meta.helm.sh/release-namespace"]+annotations["meta.helm.sh/release-name"],
-		labels["kustomize.toolkit.fluxcd.io/namespace"]+labels["kustomize.toolkit.fluxcd.io/name"])
-}
+// origin is where an object that the files lack was applied from.
+type origin int
 
-// cameFromFiles tells which objects of the state an earlier version of the files has held. A cluster does not say,
-// unless a deploy tool has marked them. Otherwise these are all NodeGroups, the pools that groups name, and the
-// objects of each kind that the files have in that namespace.
-func (p *planner) cameFromFiles() func(object.Ref) bool {
+const (
+	otherFiles origin = iota
+	// anyFiles is for an object of which nothing shows whether an earlier version of these files has held it.
+	anyFiles
+	theseFiles
+)
+
+// origins goes by the marks of deploy tools. With none, these files are taken to have held all NodeGroups, the pools
+// that groups name, and the objects of each kind that they have in that namespace.
+func (p *planner) origins() func(object.Ref) origin {
 	type scope struct {
 		kind      schema.GroupKind
 		namespace string
 	}
-	sources, scopes, named := map[string]bool{}, map[scope]bool{}, p.namedByGroups()
+	// The empty source stands for the files' objects that have no mark.
+	sources, managers, scopes, named := map[object.Ref]bool{}, map[string]bool{}, map[scope]bool{}, p.namedByGroups()
 	for ref := range p.changed {
-		if scopes[scope{ref.GroupKind(), ref.Namespace}] = true; p.before[ref] != nil && sourceOf(p.before[ref]) != "" {
-			sources[sourceOf(p.before[ref])] = true
+		if scopes[scope{ref.GroupKind(), ref.Namespace}] = true; p.before[ref] != nil && BearsOnMachines(ref) {
+			sources[deployerOf(p.before[ref])] = true
+			for _, manager := range appliersOf(p.before[ref]) {
+				managers[manager] = true
+			}
 		}
 	}
-	return func(ref object.Ref) bool {
-		switch source := sourceOf(p.before[ref]); {
-		case !p.Live:
-			return true
-		case !BearsOnMachines(ref):
-			return false
-		case source != "" && len(sources) > 0:
-			return sources[source]
+	anyMarked := len(sources) > 1 || len(sources) == 1 && !sources[object.Ref{}]
+	for ref := range p.changed {
+		if p.before[ref] != nil && isDeployer(ref) && deployerOf(p.before[ref]).Kind != "" {
+			sources[deployerOf(p.before[ref])] = true
+		}
+	}
+	return func(ref object.Ref) origin {
+		source := deployerOf(p.before[ref])
+		isMarked := source.Kind != ""
+		switch {
+		case !p.Live || isMarked && sources[source]:
+			return theseFiles
+		case isMarked && anyMarked, !BearsOnMachines(ref) && ref.Kind != "Namespace":
+			return otherFiles
+		case isGroup(ref) || named[ref] != "",
+			ref.Kind != "Namespace" && scopes[scope{ref.GroupKind(), ref.Namespace}]:
+			return theseFiles
+		case len(sources) > 0 && !sources[source]:
+			return otherFiles
+		case isUser(ref) || hasNoRecord(p.before[ref]),
+			slices.ContainsFunc(appliersOf(p.before[ref]), func(by string) bool { return managers[by] }):
+			return anyFiles
 		default:
-			return isGroup(ref) || named[ref] != "" || scopes[scope{ref.GroupKind(), ref.Namespace}]
+			return otherFiles
 		}
 	}
 }
 
-// unpruned accounts for the pools and Clusters that a cluster has, that the files lack, and that are not taken to be
-// deleted. One that uses an object of the files may have been the last of its kind in them, so it is unknown.
+// appliersOf names the field managers that have applied a file to an object.
+func appliersOf(obj *unstructured.Unstructured) (managers []string) {
+	for _, entry := range obj.GetManagedFields() {
+		if entry.Subresource == "" &&
+			(entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == "kubectl-client-side-apply") {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}
+
+// hasNoRecord holds after the server-side apply of a file with no content, such as a bare Namespace.
+func hasNoRecord(obj *unstructured.Unstructured) bool {
+	return !slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "" && entry.Manager != "before-first-apply"
+	})
+}
+
+const unmarked = "the files lack it, and no deploy tool's mark shows whether they had it; " +
+	"add its file, narrow the plan with -n, or plan with --against"
+
+// unpruned accounts for what a cluster has, that the files lack, and that is not taken to be deleted.
 func (p *planner) unpruned() (doubts []Change, warnings []string) {
 	if !p.Live || !p.Prune {
 		return nil, nil
 	}
 	var others []string
-	all := newReferences(p.before)
 	for ref, obj := range p.before {
-		if !isPool(ref) && !isCluster(ref) && !isGroup(ref) || p.inFiles(ref) || p.gone[ref] != "" ||
-			isMadeByController(obj) || p.isKept(ref) {
-			continue
-		}
-		uses := append(all.named(obj), clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName")))
-		if slices.ContainsFunc(uses, func(used object.Ref) bool {
-			return p.inFiles(used) && p.before[used] != nil && sourceOf(p.before[used]) == sourceOf(obj)
-		}) {
-			doubts = append(doubts, p.rowFor(ref).with(Unknown, p.machinesIn(ref), "the files have what it uses, and "+
-				"no deploy tool's mark shows whether they had it too; add its file, or plan with --against")...)
-		} else {
+		switch {
+		case !isUser(ref) && !isGroup(ref) || p.gone[ref] != "" || ownerOfSet(obj).Name != "":
+		case p.unsure[ref]:
+			doubts = append(doubts, p.rowFor(ref).with(Unknown, p.machinesIn(ref), unmarked)...)
+		case p.unsure[namespaceOf(ref)]:
+			doubts = append(doubts, about(namespaceOf(ref)).with(Unknown, 0, unmarked)...)
+		case !p.inFiles(ref) && !isMadeByController(obj) && !p.isKept(ref) && !capi.IsControlPlane(ref):
 			others = append(others, ref.Kind+" "+ref.Path())
+		}
+	}
+	for ref, err := range p.Unread {
+		if !p.inFiles(ref) && !isDeployer(ref) {
+			doubts = append(doubts, about(ref).with(Unknown, 0, "it may have left the files: %v", err)...)
 		}
 	}
 	if slices.Sort(others); len(others) > 0 {

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -48,7 +49,8 @@ func TestPruningTheLastOfAKindFromACluster(t *testing.T) {
 		"the same release":     {of("a", template), of("a", capiPool), "delete p 3", ""},
 		"another release":      {of("a", template), of("b", capiPool), "", "/p to come from other files"},
 		"only the files' mark": {of("a", template), capiPool, "", "/p to come from other files"},
-		"nothing in common":    {unrelated, capiPool, "", "/p to come from other files"},
+		"only the pool's mark": {template, of("a", capiPool), "", "/p to come from other files"},
+		"nothing in common":    {unrelated, capiPool, "unknown p 3", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := input(test.files+test.others, test.files, "")
@@ -63,6 +65,55 @@ func TestPruningTheLastOfAKindFromACluster(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPruningWhatAClusterHasBesideItsPools(t *testing.T) {
+	by := func(manager, document string) string {
+		return fixture.With(document, "metadata: {managedFields: [{manager: "+manager+", operation: Apply}]}")
+	}
+	of := func(name, document string) string {
+		return fixture.With(document, "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: "+name+", kustomize.toolkit.fluxcd.io/namespace: flux}}")
+	}
+	namespace := fixture.NamespaceObject(fixture.Namespace)
+	for name, test := range map[string]struct{ pool, others, want string }{
+		"a marked Namespace":             {of("a", capiPool), of("a", namespace), "delete " + fixture.Namespace + " 0, delete p 3"},
+		"the Namespace of another":       {of("a", capiPool), of("b", namespace), ""},
+		"a Namespace of the same tool":   {by("ci", capiPool), by("ci", namespace), "unknown " + fixture.Namespace + " 0"},
+		"a Namespace that was only made": {by("ci", capiPool), strings.Replace(by("kubectl-create", namespace), "Apply", "Update", 1), ""},
+		"a Namespace with no record":     {by("ci", capiPool), namespace, "unknown " + fixture.Namespace + " 0"},
+		"a template of the same tool":    {by("ci", capiPool), by("ci", template), "unknown p 3"},
+		"a template of another tool":     {by("ci", capiPool), by("other", template), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := input(test.pool+test.others, capiPool, "")
+			in.Live, in.Prune = true, true
+			expectChanges(t, in, test.want)
+		})
+	}
+}
+
+func TestADeployerOfMachinesThatChangesIsUnknown(t *testing.T) {
+	release := fixture.Object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "flux", "pools", "spec: {interval: 1m, values: {image: a}}")
+	app := fixture.Object("argoproj.io/v1alpha1", "Application", "argocd", "pools", "spec: {source: {targetRevision: v1}}")
+	ofRelease := fixture.With(capiPool, "metadata: {labels: {helm.toolkit.fluxcd.io/name: pools, helm.toolkit.fluxcd.io/namespace: flux}}")
+	ofApp := annotated(capiPool, "argocd.argoproj.io/tracking-id: 'pools:cluster.x-k8s.io/MachineDeployment:a/p'")
+	for _, test := range []struct{ live, file, want string }{
+		{ofRelease + release, spec(release, "values: {image: b}"), "unknown pools 3"},
+		{ofRelease + release, spec(release, "interval: 5m"), ""},
+		{capiPool + release, spec(release, "values: {image: b}"), ""},
+		{ofApp + app, spec(app, "source: {targetRevision: v2}"), "unknown pools 3"},
+	} {
+		in := input(test.live, test.file, "")
+		in.Live = true
+		expectChanges(t, in, test.want)
+	}
+	_, warnings := plan.Make(input(capiPool+release, capiPool+spec(release, "values: {image: b}"), ""))
+	NewWithT(t).Expect(warnings).To(ConsistOf(ContainSubstring("does not cover what HelmRelease flux/pools would apply")))
+
+	const parent = "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: all, kustomize.toolkit.fluxcd.io/namespace: flux}}"
+	in := input(ofRelease+fixture.With(release, parent)+fixture.With(mcmPool, parent), mcmPool, "")
+	in.Live, in.Prune = true, true
+	expectChanges(t, in, "unknown pools 3")
 }
 
 func TestARowHasEveryEffect(t *testing.T) {

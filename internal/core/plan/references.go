@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
@@ -33,15 +32,34 @@ func newReferences(states ...objects) references {
 
 // named returns those of the known objects that an object names.
 func (r references) named(obj *unstructured.Unstructured) (refs []object.Ref) {
-	add := func(kind, namespace, name string) {
+	eachReference(obj, func(named object.Ref) {
 		// Files give an object with no namespace the default one, also if its kind has none.
-		anywhere := strings.HasSuffix(kind, "Identity") || strings.HasSuffix(kind, "InstanceClass")
-		for _, ref := range r.byName[[2]string{kind, name}] {
-			if ref.Namespace == cmp.Or(namespace, obj.GetNamespace()) || ref.Namespace == "" || anywhere {
+		anywhere := strings.HasSuffix(named.Kind, "Identity") || strings.HasSuffix(named.Kind, "InstanceClass")
+		for _, ref := range r.byName[[2]string{named.Kind, named.Name}] {
+			if ref.Namespace == cmp.Or(named.Namespace, obj.GetNamespace()) || ref.Namespace == "" || anywhere {
 				refs = append(refs, ref)
 			}
 		}
-	}
+	})
+	return refs
+}
+
+// targetsOf returns the objects of the engines and their providers that an object names, known or not.
+func targetsOf(obj *unstructured.Unstructured) (refs []object.Ref) {
+	eachReference(obj, func(ref object.Ref) {
+		ref.Group = cmp.Or(ref.Group, object.RefOf(obj).Group)
+		if !strings.HasSuffix(ref.Kind, "InstanceClass") {
+			ref.Namespace = cmp.Or(ref.Namespace, obj.GetNamespace())
+		}
+		if ref.Kind != "" && ref.Kind != "Secret" && BearsOnMachines(ref) {
+			refs = append(refs, ref)
+		}
+	})
+	return refs
+}
+
+// eachReference gives no more of a reference than its field has.
+func eachReference(obj *unstructured.Unstructured, add func(object.Ref)) {
 	for field, value := range obj.Object {
 		if field != "metadata" && field != "status" {
 			walkReferences(field, value, add)
@@ -49,29 +67,28 @@ func (r references) named(obj *unstructured.Unstructured) (refs []object.Ref) {
 	}
 	if isCluster(object.RefOf(obj)) {
 		cluster, _ := capi.ReadClusterSpec(obj)
-		add(kinds.ClusterClass.Name, cluster.ClassRef().Namespace, cluster.ClassRef().Name)
+		add(cluster.ClassRef())
 	}
-	return refs
 }
 
 // walkReferences takes any name that stands beside a kind for a reference, and any in a field that mentions a Secret.
-func walkReferences(field string, value any, add func(kind, namespace, name string)) {
+func walkReferences(field string, value any, add func(object.Ref)) {
 	implied := ""
 	if strings.Contains(strings.ToLower(field), "secret") {
 		implied = "Secret"
 	}
 	switch value := value.(type) {
 	case string:
-		add(implied, "", value)
+		add(object.Ref{Kind: implied, Name: value})
 	case []any:
 		for _, item := range value {
 			walkReferences(field, item, add)
 		}
 	case map[string]any:
-		kind, _ := value["kind"].(string)
-		namespace, _ := value["namespace"].(string)
 		if name, has := value["name"].(string); has {
-			add(cmp.Or(kind, implied), namespace, name)
+			ref := object.ReadLocalRef(&unstructured.Unstructured{Object: value})
+			namespace, _ := value["namespace"].(string)
+			add(object.Ref{Group: ref.APIGroup, Kind: cmp.Or(ref.Kind, implied), Namespace: namespace, Name: name})
 		}
 		for below, each := range value {
 			walkReferences(below, each, add)

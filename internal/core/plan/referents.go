@@ -46,6 +46,8 @@ func (p *planner) referent(user, ref object.Ref) []Change {
 	switch {
 	case p.gone[ref] != "":
 		return p.prunedReferent(user, ref)
+	case p.unsure[ref] && !isUser(ref):
+		return p.rowFor(user).with(Unknown, p.machinesIn(user), "it refers to %s %s; %s", ref.Kind, ref.Name, unmarked)
 	case !p.changed[ref] || isUser(ref) || p.Unread[ref] != nil:
 		return nil
 	case p.before[ref] == nil:
@@ -134,6 +136,30 @@ func (p *planner) immutableTemplates(told map[object.Ref]bool) (changes []Change
 			refused := p.fieldsOf(object.Ref{}, ref).Sort(p.content(ref))[effect.Refused]
 			changes = append(changes, about(ref).withAny(refused, Refused, 0,
 				"%s, which its provider refuses; give the template a new name")...)
+		}
+	}
+	return changes
+}
+
+// unusedTemplates has a change for each edited class or template that nothing in two sets of files uses. A Cluster
+// or a group of Deckhouse that is in neither set would replace its machines.
+func (p *planner) unusedTemplates() (changes []Change) {
+	if p.Live {
+		return nil
+	}
+	all := newReferences(p.after)
+	for ref, obj := range p.after {
+		if isGroup(ref) {
+			for _, named := range all.named(obj) {
+				p.used[named] = true
+			}
+		}
+	}
+	for ref := range p.changed {
+		if (isClass(ref) || isTemplate(ref) && ref.Group != kinds.MCM) && BearsOnMachines(ref) && !p.used[ref] &&
+			p.edited(ref) && len(p.content(ref)) > 0 {
+			changes = append(changes, about(ref).with(Unknown, 0, "%s, and the files have nothing that uses it; "+
+				"add what does to both sides, or plan against the cluster", some(p.content(ref)))...)
 		}
 	}
 	return changes

@@ -164,7 +164,8 @@ func planeOfTopology(row Change, from, to topology.Role, versions [2]string, edi
 
 func (p *planner) poolOfTopology(live located, from, to topology.Role, versions [2]string, edits edits) poolEdit {
 	edit := poolEdit{row: live.row, before: live.pool, after: live.pool, causes: effect.Causes{}}
-	edit.before.Manual, edit.after.Strategy = effectiveStrategy(from) == "OnDelete", effectiveStrategy(to)
+	edit.pace = [2]fleet.Strategy{effectiveStrategy(from), effectiveStrategy(to)}
+	edit.before.Manual, edit.after.Strategy = edit.pace[0].Type == "OnDelete", edit.pace[1].Type
 	edit.after.Manual = edit.after.Strategy == "OnDelete"
 
 	// A MachineDeployment gets a new copy of a template that has changed. A MachinePool's own objects are edited.
@@ -206,11 +207,12 @@ func (p *planner) poolOfTopology(live located, from, to topology.Role, versions 
 }
 
 // effectiveStrategy takes the topology's rollout whole, if it has one, as Cluster API does.
-func effectiveStrategy(role topology.Role) string {
+func effectiveStrategy(role topology.Role) fleet.Strategy {
+	strategy := role.OfClass.Strategy
 	if role.Strategy != (class.Strategy{}) || role.Restart.After != "" {
-		return role.Strategy.Type
+		strategy = role.Strategy
 	}
-	return role.OfClass.Strategy.Type
+	return fleet.NewStrategy(strategy.Type, strategy.RollingUpdate)
 }
 
 func domainOf(role topology.Role) string {

@@ -43,7 +43,7 @@ func Read(paths, kustomizations []string, stdin io.Reader) (*Set, error) {
 func ReadKeeping(paths, kustomizations []string, stdin io.Reader, keep Keep) (*Set, error) {
 	set, err := read(paths, kustomizations, stdin, keep)
 	if err == nil {
-		set.sources = nil
+		set.sources, set.withDefaults = nil, nil
 	}
 	return set, err
 }

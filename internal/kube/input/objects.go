@@ -37,10 +37,12 @@ type Set struct {
 	// Overrides tell of the shadowed copies that would have been read.
 	Overrides []string
 
-	unbuilt []string
-	keep    Keep
-	copies  map[object.Ref]lastCopy
-	sources map[string]*source
+	// withDefaults are the files in which a variable has taken its default.
+	withDefaults []File
+	unbuilt      []string
+	keep         Keep
+	copies       map[object.Ref]lastCopy
+	sources      map[string]*source
 	// ordinals says of a copy how many of its name come before it in its file.
 	ordinals map[*unstructured.Unstructured]int
 }

@@ -1,0 +1,41 @@
+package rig_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/nodemanager/node-manager/test/rig"
+)
+
+func TestPlanSeesTheLastOfAKindLeaveTheFiles(t *testing.T) {
+	s := newStory(t).withCluster("last")
+	namespace, template := rig.Namespace("last"), rig.MachineTemplate("last", "last")
+	rest := strings.TrimPrefix(rig.Cluster("last", "last", rig.Version), namespace) + s.pool.Manifests()
+	s.sync(namespace + rest)
+	gate := func(files string) rig.Result {
+		return product.Run(s.ctx, "plan", "-n", "last", "--prune", "--fail-on", "delete", "-f", s.file(files))
+	}
+	s.Expect(gate(namespace + rest).Err()).To(Succeed())
+	for lost, says := range map[string]string{
+		namespace: `unknown +Namespace +last`, template: `it refers to SimMachineTemplate last`, s.pool.Manifests(): `unknown +MachineDeployment`,
+	} {
+		s.Expect(gate(strings.Replace(namespace+rest, lost, "", 1))).To(And(HaveField("Code", 1), HaveField("Stdout", MatchRegexp(says))), says)
+	}
+
+	s.Expect(product.Kubectl(s.ctx, "annotate", "-f", s.file(namespace+rest), "meta.helm.sh/release-name=last")).Error().NotTo(HaveOccurred())
+	s.Expect(gate(rest)).To(And(HaveField("Code", 1), HaveField("Stdout", MatchRegexp(`delete +MachineDeployment .* its Namespace is no longer`))))
+}
+
+func TestPlanLeavesAScriptItsOwnVariables(t *testing.T) {
+	s := newStory(t).withCluster("script").withHealthyPool()
+	script := func(text string) string {
+		return rig.With(rig.MachineTemplate("script", s.pool.Image), "spec: {template: {spec: {script: 'run "+text+"'}}}")
+	}
+	s.sync(script("${X:=y}"))
+	s.Expect(s.planned(script("${X:=y}"))).To(BeEmpty())
+	s.Expect(s.planned(script("y"))).To(HaveKey("update"))
+	s.sync(script("y"))
+	s.Expect(product.Run(s.ctx, "plan", "-f", s.file(script("${X:=y}"))).Stdout).To(ContainSubstring("may not be its default"))
+}
