@@ -86,7 +86,10 @@ func TestAGateFailsOnFilesThatWereNotReadInFull(t *testing.T) {
 	g.Expect(os.WriteFile(filepath.Join(kustomized, "pool.yaml"), []byte(pool), 0o600)).To(Succeed())
 	misspelled := write(t, "pools.yaml", pool+fixture.With(pool, "kind: MachineDeploymnt"))
 	twice := write(t, "twice.yaml", fixture.MCMPool("p", 0, 0)+pool)
-	for files, says := range map[string]string{kustomized: "not built", misspelled: "did you mean", twice: "stands twice"} {
+	hiding := filepath.Dir(write(t, "pool.yaml", pool))
+	g.Expect(os.CopyFS(filepath.Join(hiding, ".more"), os.DirFS(kustomized))).To(Succeed())
+	listing := write(t, "items.yaml", pool+"{apiVersion: v1, kind: ConfigMap, items: [{apiVersion: v1, kind: Node}]}")
+	for files, says := range map[string]string{hiding: "it is hidden", listing: "ignored the items", kustomized: "not built", misspelled: "did you mean", twice: "stands twice"} {
 		g.Expect(run("", "plan", "-f", files, "--against", before).code).To(BeZero())
 		gated := run("", "plan", "-f", files, "--against", before, "--fail-on", "roll", "-o", "markdown")
 		g.Expect(gated.code).To(Equal(1))
@@ -144,9 +147,28 @@ func TestPlanOfGroupsFollowsTheSettings(t *testing.T) {
 	}
 }
 
+func TestAGateDoesNotGuessThatAZonesMachinesStay(t *testing.T) {
+	group := fixture.MCMGroup("web")
+	for args, code := range map[string]int{"": 1, "--set provisioning.deletionPolicy=Orphan": 0, "--set provisioning.enabled=true": 0} {
+		brief, result := planOf(t, group, fixture.Cloud(group, "zones: [a], zoneClasses: null"), strings.Fields("--fail-on delete "+args)...)
+		NewWithT(t).Expect([]any{brief, result.code}).To(HaveExactElements("orphan web-b 1", code), args)
+	}
+}
+
 func TestPlanGoesByTheSettingsInTheFiles(t *testing.T) {
 	settings := fixture.Object("v1", "ConfigMap", "node-manager", "node-manager", `data: {nodeManager: "provisioning: {enabled: true, deletionPolicy: Delete}"}`)
 	group := fixture.MCMGroup("web")
 	planned, _ := planOf(t, settings+group, settings+fixture.Cloud(group, "zones: [a], zoneClasses: null"))
 	NewWithT(t).Expect(planned).To(Equal("delete web-b 1"))
+	planned, _ = planOf(t, settings+group, strings.Replace(settings, "Delete", "Orphan", 1)+fixture.Cloud(group, "zones: [a], zoneClasses: null"))
+	NewWithT(t).Expect(planned).To(Equal("delete web-b 1"))
+
+	elsewhere := fixture.Cloud(fixture.CAPIGroup("web"), "namespace: shop")
+	for before, after := range map[string]string{
+		strings.Replace(settings, "true", "false", 1) + group: settings + group,
+		settings + elsewhere: strings.Replace(settings, "true", "true, namespaces: [shop]", 1) + elsewhere,
+	} {
+		planned, _ = planOf(t, before, after)
+		NewWithT(t).Expect(planned).To(Equal("unknown web 0"))
+	}
 }

@@ -88,7 +88,7 @@ func (r *Rig) Kubectl(ctx context.Context, args ...string) (string, error) {
 // Tool is the same for any program that lies beside it, such as helm.
 func (r *Rig) Tool(ctx context.Context, name string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name), args...)
-	cmd.Env = []string{"HOME=" + r.dir, "KUBECONFIG=" + r.Kubeconfig}
+	cmd.Env = []string{"HOME=" + r.dir, "KUBECONFIG=" + r.Kubeconfig, "KUBECTL_APPLYSET=true"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, out)

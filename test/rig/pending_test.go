@@ -120,3 +120,14 @@ func TestPlanReadsWhatHelmRendersAsHelmAppliesIt(t *testing.T) {
 	helm("upgrade")
 	s.Eventually(machines).Should(BeEmpty())
 }
+
+func TestPlanAllowsForEachWayInWhichAPoolHasBeenApplied(t *testing.T) {
+	s := newStory(t).withCluster("two-ways").withHealthyPool()
+	plain := s.pool.Deployment()
+	placed := rig.With(plain, "spec: {template: {spec: {failureDomain: a}}}")
+	s.Expect(product.Kubectl(s.ctx, "apply", "-f", s.file(placed))).Error().NotTo(HaveOccurred())
+	s.awaitHealthy()
+	s.Expect(s.planned(placed)).To(BeEmpty())
+	gate := product.Run(s.ctx, "plan", "--fail-on", "roll", "-f", s.file(plain))
+	s.Expect(gate).To(And(HaveField("Code", 1), HaveField("Stdout", ContainSubstring("failureDomain"))))
+}

@@ -23,7 +23,12 @@ type edit struct {
 	from, to string
 }
 
-func soon() string { return time.Now().Add(2 * time.Second).UTC().Format(time.RFC3339) }
+// nextSecond waits for the time that it returns, since Cluster API sets no timer for a restart that is yet to come.
+func (s *story) nextSecond() string {
+	next := time.Now().Truncate(time.Second).Add(time.Second)
+	s.Eventually(time.Now).Should(BeTemporally(">", next))
+	return next.UTC().Format(time.RFC3339)
+}
 
 const inPlace = "a template's content"
 
@@ -128,7 +133,7 @@ func (s *story) tryEdits(repository string, edits []edit) {
 	for _, e := range edits {
 		s.Expect(s.planned(repository)).To(BeEmpty(), "before %s", e.name)
 		s.Expect(repository).To(ContainSubstring(e.from), e.name)
-		repository = strings.ReplaceAll(repository, e.from, strings.Replace(e.to, "SOON", `"`+soon()+`"`, 1))
+		repository = strings.ReplaceAll(repository, e.from, strings.Replace(e.to, "SOON", `"`+s.nextSecond()+`"`, 1))
 		before, planned := s.machines(), s.planned(repository)
 		if e.name == inPlace {
 			s.apply(repository)

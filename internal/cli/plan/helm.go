@@ -20,8 +20,8 @@ import (
 	"github.com/nodemanager/node-manager/internal/kube/input"
 )
 
-// recallHelm gives each object that Helm patches its last manifest, as the record that kubectl would have kept.
-// Helm removes a field that has left the manifest whoever owns it by now, so managed fields do not tell.
+// recallHelm gives each object of Helm its last manifest, as the record that kubectl would have kept. Helm's patch
+// removes a field that has left the manifest whoever owns it by now, so managed fields do not tell.
 func recallHelm(ctx context.Context, client *apiserver.Client, live []*unstructured.Unstructured) (gaps []string) {
 	byRelease := map[object.Ref][]*unstructured.Unstructured{}
 	for _, obj := range live {
@@ -29,7 +29,7 @@ func recallHelm(ctx context.Context, client *apiserver.Client, live []*unstructu
 		release := object.Ref{
 			Namespace: annotations["meta.helm.sh/release-namespace"], Name: annotations["meta.helm.sh/release-name"],
 		}
-		if release.Name != "" && slices.ContainsFunc(obj.GetManagedFields(), patchedByHelm) {
+		if release.Name != "" && slices.ContainsFunc(obj.GetManagedFields(), writtenByHelm) {
 			byRelease[release] = append(byRelease[release], obj)
 		}
 	}
@@ -45,8 +45,8 @@ func recallHelm(ctx context.Context, client *apiserver.Client, live []*unstructu
 				encoded, _ := manifests[i].MarshalJSON()
 				obj.SetAnnotations(labels.Merge(obj.GetAnnotations(),
 					labels.Set{corev1.LastAppliedConfigAnnotation: string(encoded)}))
-			} else if err != nil && object.WrittenBy(obj, "", "replicas") &&
-				!object.WrittenBy(obj, "helm", "replicas") {
+			} else if err != nil && slices.ContainsFunc(obj.GetManagedFields(), patchedByHelm) &&
+				object.WrittenBy(obj, "", "replicas") && !object.WrittenBy(obj, "helm", "replicas") {
 				gaps = append(gaps, fmt.Sprintf("Helm may remove the count of %s, and its release cannot be read: %v",
 					ref, err))
 			}
@@ -56,8 +56,12 @@ func recallHelm(ctx context.Context, client *apiserver.Client, live []*unstructu
 	return gaps
 }
 
+func writtenByHelm(entry metav1.ManagedFieldsEntry) bool {
+	return strings.HasPrefix(entry.Manager, "helm")
+}
+
 func patchedByHelm(entry metav1.ManagedFieldsEntry) bool {
-	return strings.HasPrefix(entry.Manager, "helm") && entry.Operation == metav1.ManagedFieldsOperationUpdate
+	return writtenByHelm(entry) && entry.Operation == metav1.ManagedFieldsOperationUpdate
 }
 
 // deployed decodes the release itself, since the kubectl plugin does not link Helm.

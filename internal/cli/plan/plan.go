@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/cli/command"
-	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -150,40 +149,14 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 		}
 	}
 	p.from.BesideCluster, in.Now = in.Live, time.Now()
-	var decided bool
-	if in.Settings, decided, err = p.settings(in.Files); err != nil {
+	if !in.Live {
+		err = p.readAgainst(&in)
 		return in, err
 	}
-	// Settings that are not at hand must not pass for "no change".
-	if p.infers = !decided; p.infers {
-		in.Settings.Provisioning.Enabled = !in.Live
-	}
-	if in.Live {
+	if err = p.readSettings(&in); err == nil {
 		err = p.readCluster(ctx, &in)
-		return in, err
-	}
-	if err = p.readAgainst(&in); p.infers {
-		in.Settings = in.Settings.Inferring(in.Facts)
-		// Files do not say which namespaces the operator serves, so it is taken to serve those that groups name.
-		for _, obj := range slices.Concat(in.Files, in.Objects) {
-			if namespace := object.Text(obj, "spec", "cloudInstances", "namespace"); namespace != "" &&
-				!slices.Contains(in.Settings.Provisioning.Namespaces, namespace) {
-				in.Settings.Provisioning.Namespaces = append(in.Settings.Provisioning.Namespaces, namespace)
-			}
-		}
 	}
 	return in, err
-}
-
-// settings are those in force once the files are applied. The operator may see a group's change before that of its
-// settings, so stored ones that delete pools count in any case.
-func (p *planCommand) settings(files []*unstructured.Unstructured) (read derive.Settings, decided bool, err error) {
-	if read, decided, err = p.from.InForce(); err != nil || read.Provisioning.Deletes() ||
-		!slices.ContainsFunc(files, p.from.IsSettings) {
-		return read, decided, err
-	}
-	p.from.Applied = files
-	return p.from.InForce()
 }
 
 func (p *planCommand) readAgainst(in *plan.Input) error {
@@ -193,8 +166,14 @@ func (p *planCommand) readAgainst(in *plan.Input) error {
 	}
 	command.Warn(p.cmd, slices.Concat(set.Warnings, set.Overrides)...)
 	p.gaps = append(p.gaps, set.Gaps()...)
-	in.Objects, in.Facts = set.Objects, facts.Of(set.Objects, in.Settings.Feeds())
 	p.noteWritten(in.Written, set)
+	in.Objects = set.Objects
+	if err := p.readSettings(in); err != nil {
+		return err
+	}
+	if in.Facts = facts.Of(set.Objects, in.Settings.Feeds()); p.infers {
+		inferFromFiles(in)
+	}
 	return nil
 }
 

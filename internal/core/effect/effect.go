@@ -22,6 +22,8 @@ const (
 	NewMachines
 	// Repairs changes when a machine that is not ready is replaced.
 	Repairs
+	// StartsRepair has a machine that is not ready replaced, which could stay so for good before.
+	StartsRepair
 	Replaces
 	Refused
 	// Separate is for a field that has a rule of its own, such as the count.

@@ -26,7 +26,7 @@ type Adoption struct {
 	Pending bool
 	// Claimed is set while others could still remove a field of the pool, or keep us from removing one.
 	Claimed bool
-	// Prunable is set while it lacks an annotation that keeps a deploy tool from deleting it.
+	// Prunable is set while its labels and annotations let a deploy tool delete it.
 	Prunable bool
 	// Applier is a field manager that has set its template since the claims were last taken over.
 	Applier string

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -25,18 +24,42 @@ type fields = map[string]any
 // Apply returns what live becomes. Its status and its identity stay. With no record, as
 // in a file, all of live counts as applied before.
 func Apply(live, file *unstructured.Unstructured) *unstructured.Unstructured {
-	mine, theirs, applier := owners(live, Authored(file))
-	recorded := &unstructured.Unstructured{}
-	if applier.Operation == metav1.ManagedFieldsOperationApply ||
-		utiljson.Unmarshal([]byte(live.GetAnnotations()[lastApplied]), &recorded.Object) != nil {
-		if applier.Operation == metav1.ManagedFieldsOperationApply && applier.APIVersion != "" &&
-			applier.APIVersion != file.GetAPIVersion() {
-			mine = inAnyVersion(live, mine)
-		}
-		return lay(live, file, mine, theirs)
+	claims := claimsOn(live, Authored(file))
+	i := claims.applier()
+	if recorded := recordOf(live); recorded != nil && (i < 0 || !claims[i].isServerSide()) {
+		return applyRecorded(live, file, recorded)
 	}
-	// Without --server-side, kubectl removes only what is in its own record, but sends each list whole. A provider's
-	// webhook may put back what it had added to one.
+	return claims.apply(live, file, i)
+}
+
+// Alternatives returns, by the name of each way in which live has been applied before, what it becomes that way.
+// Apply goes by the likeliest alone.
+func Alternatives(live, file *unstructured.Unstructured) map[string]*unstructured.Unstructured {
+	ways, claims := map[string]*unstructured.Unstructured{}, claimsOn(live, Authored(file))
+	if recorded := recordOf(live); recorded != nil {
+		ways["a client-side apply"] = applyRecorded(live, file, recorded)
+	}
+	for i, each := range claims {
+		// One that has little of the file has applied some other file.
+		if each.isServerSide() && each.share > 0 && 2*each.share >= claims[claims.applier()].share {
+			ways["a server-side apply as "+each.Manager] = claims.apply(live, file, i)
+		}
+	}
+	return ways
+}
+
+// recordOf returns the file that was last applied client-side, or nil.
+func recordOf(live *unstructured.Unstructured) *unstructured.Unstructured {
+	recorded := &unstructured.Unstructured{}
+	if utiljson.Unmarshal([]byte(live.GetAnnotations()[lastApplied]), &recorded.Object) != nil {
+		return nil
+	}
+	return recorded
+}
+
+// applyRecorded does as kubectl does without --server-side. It removes only what is in its own record, but sends
+// each list whole. A provider's webhook may put back what it had added to one.
+func applyRecorded(live, file, recorded *unstructured.Unstructured) *unstructured.Unstructured {
 	// What is merged shares its parts with live.
 	after := lay(live, file, Authored(recorded), nil).DeepCopy()
 	removeWhole(after.Object["spec"], recorded.Object["spec"], file.Object["spec"])

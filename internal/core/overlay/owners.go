@@ -16,41 +16,72 @@ import (
 
 var deployTool = regexp.MustCompile(`^(kubectl|helm|argocd|kapp)`)
 
-// owners returns the parts of live that the file's applier has set, and those that others have.
-// The applier is whoever owns most of what the file has.
-func owners(
-	live *unstructured.Unstructured, wanted fields,
-) (mine any, theirs []any, applier metav1.ManagedFieldsEntry) {
+// claim is the part of an object that one field manager has set.
+type claim struct {
+	metav1.ManagedFieldsEntry
+	part any
+	// share counts the fields of the file that it has.
+	share int
+}
+
+func (c claim) isServerSide() bool {
+	return c.Operation == metav1.ManagedFieldsOperationApply && c.Subresource == ""
+}
+
+type claims []claim
+
+func claimsOn(live *unstructured.Unstructured, wanted fields) (all claims) {
 	// The applier also owns an empty object that it has sent, and that a webhook has dropped.
-	content, most := merge(wanted, Authored(live), nil, nil), -1
+	content := merge(wanted, Authored(live), nil, nil)
 	for _, entry := range live.GetManagedFields() {
-		owned := object.Owned(entry)
-		if owned.Empty() || entry.Subresource == "status" {
-			continue
+		if owned := object.Owned(entry); !owned.Empty() && entry.Subresource != "status" {
+			share := len(slices.DeleteFunc(Diff(nil, project(wanted, nil, owned)), Difference.Empty))
+			all = append(all, claim{entry, project(content, Authored(live), owned), share})
 		}
-		part := project(content, Authored(live), owned)
-		share := len(slices.DeleteFunc(Diff(nil, project(wanted, nil, owned)), Difference.Empty))
-		// A controller may have filled in all there is of an object whose file has next to nothing.
-		if share == 0 && entry.Operation != metav1.ManagedFieldsOperationApply &&
-			!deployTool.MatchString(entry.Manager) {
-			most = max(most, 0)
-		} else if (share > most || applier.Manager == "") && entry.Subresource == "" {
-			mine, part, most, applier = part, mine, share, entry
-		}
-		theirs = append(theirs, part)
 	}
-	if most < 0 {
-		mine, theirs = Authored(live), nil
+	return all
+}
+
+// applier is the index of whoever owns most of what the file has, or -1.
+func (all claims) applier() int {
+	most := -1
+	for i, each := range all {
+		// A controller may have filled in all there is of an object whose file has next to nothing.
+		isController := each.share == 0 && !each.isServerSide() && !deployTool.MatchString(each.Manager)
+		if !isController && each.Subresource == "" && (most < 0 || each.share > all[most].share) {
+			most = i
+		}
+	}
+	return most
+}
+
+// apply returns what live becomes if the manager with that index applies the file. It is -1 for a new one.
+func (all claims) apply(live, file *unstructured.Unstructured, index int) *unstructured.Unstructured {
+	var applier claim
+	var theirs []any
+	for i, each := range all {
+		if i == index {
+			applier = each
+		} else {
+			theirs = append(theirs, each.part)
+		}
+	}
+	mine := applier.part
+	if len(all) == 0 {
+		mine = Authored(live)
 	}
 	// Whoever merely created it, and a dump with no record, may have these from a default or from the autoscaler.
-	if part, is := mine.(fields); is && live.GetUID() != "" &&
-		applier.Operation != metav1.ManagedFieldsOperationApply && !strings.HasPrefix(applier.Manager, "helm") {
+	if part, is := mine.(fields); is && live.GetUID() != "" && !applier.isServerSide() &&
+		!strings.HasPrefix(applier.Manager, "helm") {
 		part = runtime.DeepCopyJSON(part)
 		unstructured.RemoveNestedField(part, "spec", "replicas")
 		unstructured.RemoveNestedField(part, "spec", "selector")
 		mine = part
 	}
-	return mine, theirs, applier
+	if applier.isServerSide() && applier.APIVersion != "" && applier.APIVersion != file.GetAPIVersion() {
+		mine = inAnyVersion(live, mine)
+	}
+	return lay(live, file, mine, theirs)
 }
 
 // project cuts a value down to a set of managed fields. The library's own extraction needs the object's

@@ -94,7 +94,8 @@ func (c Change) besideReplacing(causes effect.Causes, machines int64) []Change {
 		c.withAny(causes[effect.Unlisted], Unknown, machines, "%s, and plan has no rule for that"),
 		c.withAny(causes[effect.Unknown], Unknown, machines, "%s, and plan cannot tell what that does to machines"),
 		c.withAny(causes[effect.NewMachines], Update, 0, "%s, which only new machines get"),
-		c.withAny(slices.Concat(causes[effect.InPlace], causes[effect.Repairs]), Update, 0, "%s"),
+		c.withAny(slices.Concat(causes[effect.InPlace], causes[effect.Repairs], causes[effect.StartsRepair]),
+			Update, 0, "%s"),
 	)
 }
 

@@ -22,8 +22,12 @@ func (p *planner) clusters() (changes []Change) {
 		changes = append(changes, row.besideReplacing(causes, 0)...)
 		plane := capi.ReadCluster(p.after[ref]).ControlPlaneRef
 		unseen := !p.Live || plane.Name != "" && p.before[plane] == nil
-		if pausesAll(p.before[ref]) && !pausesAll(p.after[ref]) && unseen {
+		switch resumes := pausesAll(p.before[ref]) && !pausesAll(p.after[ref]); {
+		case resumes && unseen:
 			changes = append(changes, row.with(Unknown, 0, pauseEnds)...)
+		case resumes && len(p.checks[ref]) > 0:
+			changes = append(changes, row.with(Unknown, 0, "its pause ends, and its health checks replace any machine "+
+				"that has died meanwhile, which nothing shows until then")...)
 		}
 	}
 	return changes
@@ -52,5 +56,5 @@ func (p *planner) others() (changes []Change) {
 // hasRule reports whether an object is accounted for by its kind or its users, or can do nothing to machines.
 func (p *planner) hasRule(ref object.Ref) bool {
 	return p.used[ref] || !BearsOnMachines(ref) || isPool(ref) || isGroup(ref) || isCluster(ref) || isClass(ref) ||
-		isTemplate(ref) || capi.IsControlPlane(ref) || ref.Kind == "MachineDrainRule"
+		isTemplate(ref) || capi.IsControlPlane(ref) || governsDrains(ref)
 }

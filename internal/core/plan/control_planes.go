@@ -20,6 +20,7 @@ type planeEdit struct {
 	causes        effect.Causes
 	paused        bool
 	rounds        int64
+	readiness     readiness
 }
 
 // replicasOf is 0 for a control plane that has no machines of its own.
@@ -34,6 +35,7 @@ func replicasOf(plane *unstructured.Unstructured) int64 {
 
 func (e planeEdit) judge() []Change {
 	from, to := replicasOf(e.before), replicasOf(e.after)
+	doubtRepairs(e.causes, e.readiness)
 	changes := slices.Concat(e.row.scale(from, to, ""), e.row.besideReplacing(e.causes, from))
 	why, machines := text.Some(e.causes[effect.Replaces]), from
 	if why == "" {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 	"github.com/nodemanager/node-manager/internal/core/text"
@@ -43,7 +44,7 @@ func deployerOf(obj *unstructured.Unstructured) object.Ref {
 	release := annotations["meta.helm.sh/release-namespace"] + annotations["meta.helm.sh/release-name"]
 	for _, by := range []object.Ref{
 		{Group: application.Group, Kind: application.Kind, Name: tracked},
-		{Kind: "ApplySet", Name: labels[applySetLabel]},
+		{Kind: "ApplySet", Name: labels[deployment.ApplySetLabel]},
 		ofFlux(helmRelease),
 		{Kind: "Release", Name: release},
 		ofFlux(kustomization),

@@ -98,7 +98,10 @@ func TestARequiredFieldThatLeavesAV1Beta1ClusterIsUnknown(t *testing.T) {
 
 func TestACountThatAnAutoscalerOwnsIsNoScale(t *testing.T) {
 	pool := fixture.With(capiPool, "{kind: MachinePool, metadata: {annotations: {cluster.x-k8s.io/replicas-managed-by: external}}}")
-	expectPlan(t, pool, spec(pool, "replicas: 1"), "", "update p 0")
+	ofAWS := machine(pool, "infrastructureRef: {kind: AWSMachinePool}")
+	expectPlan(t, ofAWS, spec(ofAWS, "replicas: 1"), "", "update p 0")
+	expectPlan(t, pool, spec(pool, "replicas: 5"), "", "update p 0")
+	expectPlan(t, pool, spec(pool, "replicas: 1"), "", "unknown p 3")
 }
 
 func TestPlanOfDeckhousesGroups(t *testing.T) {

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,7 +24,7 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 	former, now := p.decide(p.Facts, p.formerly), p.decide(known, p.presently)
 	later, next := p.decide(known, p.eventually), p.decide(unpaused(known), p.eventually)
 	next.Groups = slices.DeleteFunc(next.Groups, func(group nodegroup.Group) bool {
-		released := former.Moves[group.Name].Held() && !later.Moves[group.Name].Held() ||
+		released := former.Moves[group.Name].Held() && !later.Moves[group.Name].Held() || p.comesToServe(group) ||
 			slices.ContainsFunc(group.Spec.Rollout.After, func(name string) bool {
 				return p.changed[object.Ref{Group: group.Ref.Group, Kind: group.Kind, Name: name}]
 			})
@@ -55,36 +54,6 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 		warnings = append(warnings, next.Warnings()...)
 	}
 	return changes, warnings
-}
-
-// unseenRelease says why a group may carry out a change that its old file had asked for in vain. Files do not
-// show what its pools have.
-func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) string {
-	if p.Live || !p.edited(group.Ref) || !former.Enabled || !group.Ephemeral() {
-		return ""
-	}
-	const unseen = ", and files do not show whether a rollout is waiting"
-	old := nodegroup.Read(p.before[group.Ref])
-	was, is := old.Requests, group.Requests
-	switch {
-	case !old.Ephemeral():
-		return ""
-	case former.Moves[group.Name].Hold.Health == fleet.Failed:
-		return "the old files had it held" + unseen
-	case was.Paused() && !is.Paused():
-		return "its pause ends" + unseen
-	case old.Spec.Disruptions.Manual() &&
-		(!group.Spec.Disruptions.Manual() || is.Approved != "" && is.Approved != was.Approved):
-		return "it no longer waits for an approval" + unseen
-	case is.Abort != was.Abort || is.Retry != "" && is.Retry != was.Retry ||
-		slices.ContainsFunc(was.Skipped(), func(zone string) bool { return !slices.Contains(is.Skipped(), zone) }):
-		return "an annotation that steers its rollout changes" + unseen
-	case !reflect.DeepEqual(old.Spec.Rollout, group.Spec.Rollout) ||
-		!reflect.DeepEqual(old.Spec.Disruptions.Automatic, group.Spec.Disruptions.Automatic):
-		return "spec.rollout or its windows change" + unseen
-	default:
-		return ""
-	}
 }
 
 func waitsFor(hold fleet.Finding) string {
@@ -151,10 +120,17 @@ func (p *planner) group(former, next provision.Plan, group nodegroup.Group) (cha
 			}
 			changes = append(changes, row.with(Delete, machinesOf(pool), "%s%s", why, gateOf(moves.Rollout))...)
 		} else if !former.Orphans[pool.Ref] {
-			changes = append(changes,
-				row.with(Orphan, machinesOf(pool), "%s; with deletionPolicy %s its machines run on",
-					why, next.DeletionPolicy)...)
+			changes = append(changes, p.orphaned(row, machinesOf(pool), why, next.DeletionPolicy)...)
 		}
+	}
+	return changes
+}
+
+func (p *planner) orphaned(row Change, machines int64, why, policy string) []Change {
+	changes := row.with(Orphan, machines, "%s; with deletionPolicy %s its machines run on", why, policy)
+	if p.GuessesPolicy {
+		changes[0].Effects = append(changes[0].Effects, Delete)
+		changes[0].Why += ", and with Delete they go; say which with --set provisioning.deletionPolicy"
 	}
 	return changes
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,13 +13,16 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
-// ordinaryCheck matches the conditions that a working machine does not have, written as Type=Status.
-var ordinaryCheck = regexp.MustCompile(`(Ready|Available|Healthy)=(False|Unknown)$|` +
-	`(Pressure|Unavailable|Deadlock|Problem|Unhealthy|Restart|Read[Oo]nlyFilesystem)=(True|Unknown)$`)
+// ordinaryCheck matches the conditions that a ready machine does not have, written as Type=Status. Its Node may
+// well have others, such as KernelDeadlock=True, and plan does not see Nodes.
+var ordinaryCheck = regexp.MustCompile(`^(Node)?Ready=(False|Unknown)$`)
 
 // flagsHealthy names the conditions that are added to a health check, and that a working machine may well have.
 func flagsHealthy(before, after []string) (causes []string) {
@@ -31,7 +36,8 @@ func flagsHealthy(before, after []string) (causes []string) {
 
 // mcmChecks are the conditions for which MCM replaces a machine of the pool.
 func mcmChecks(pool *unstructured.Unstructured) (conditions []string) {
-	for name := range strings.SplitSeq(object.Text(pool, "spec", "template", "spec", "nodeConditions"), ",") {
+	named := cmp.Or(object.Text(pool, "spec", "template", "spec", "nodeConditions"), mcm.DefaultConditions)
+	for name := range strings.SplitSeq(named, ",") {
 		if name = strings.TrimSpace(name); name != "" {
 			conditions = append(conditions, name+"=True")
 		}
@@ -63,9 +69,6 @@ func checksOf(check *unstructured.Unstructured) []string {
 	return conditionsOf(spec.Checks.NodeConditions, spec.Checks.MachineConditions, spec.Nodes, spec.Machines)
 }
 
-// workingCondition matches those that every working machine has.
-var workingCondition = regexp.MustCompile(`(Ready|Available|Healthy)=True$|Pressure=False$`)
-
 // exposures has a change for each of the planned pools on which a health check, that itself stays as it is, may
 // come to act.
 func (p *planner) exposures(planned []Change) (changes []Change) {
@@ -85,26 +88,44 @@ func (p *planner) exposures(planned []Change) (changes []Change) {
 	return changes
 }
 
-func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstructured) string {
-	check, counts := capi.ReadHealthCheck(obj), readPool(p.before[ref]).Replicas
-	covers := func(pool *unstructured.Unstructured) bool {
-		_, has := selectorOf(pool)
-		_, skips, _ := unstructured.NestedString(pool.Object, "spec", "template", "metadata", "annotations",
-			skipRemediation)
-		return !skips && check.Selects(labels.Merge(has, ownLabels(pool)))
+// covers reports whether a health check looks after the machines of a pool.
+func covers(check fleet.HealthCheck, pool *unstructured.Unstructured) bool {
+	_, has := selectorOf(pool)
+	_, skips, _ := unstructured.NestedString(pool.Object, "spec", "template", "metadata", "annotations",
+		skipRemediation)
+	return !skips && check.Selects(labels.Merge(has, ownLabels(pool)))
+}
+
+// relabels reports whether a pool's group or topology changes a label by which a health check selects. That is not
+// in the pool's own object yet.
+func (p *planner) relabels(row Change, check fleet.HealthCheck) bool {
+	cluster := clusterIn(row.Namespace, row.Cluster)
+	keys := slices.Collect(maps.Keys(check.Selector.MatchLabels))
+	for _, expression := range check.Selector.MatchExpressions {
+		keys = append(keys, expression.Key)
 	}
-	// What a group or a topology does to the labels is not in the pool's own object yet.
-	relabelled := !p.changed[ref] && strings.Contains(row.Why, "label") || strings.Contains(row.Why, "its metadata")
-	only := object.Text(obj, "spec", "selector", "matchLabels", kinds.CAPI+"/deployment-name")
-	relabelled = relabelled && (only == "" || only == ref.Name)
-	comes := !covers(p.before[ref]) && (covers(p.after[ref]) || relabelled)
-	notReady := counts.Current != nil && *counts.Ready < *counts.Current
+	for _, maker := range []object.Ref{
+		{Group: kinds.Deckhouse, Kind: kinds.NodeGroup.Name, Name: row.NodeGroup}, cluster,
+		p.topologyState(p.after, cluster).cluster.ClassRef(),
+	} {
+		if p.edited(maker) && slices.ContainsFunc(p.content(maker), func(d overlay.Difference) bool {
+			return slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(d.Path, "labels."+key) })
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstructured) string {
+	check, ready := capi.ReadHealthCheck(obj), p.readiness(ref)
+	comes := !covers(check, p.before[ref]) && (covers(check, p.after[ref]) || p.relabels(row, check))
 	switch {
-	case comes && slices.ContainsFunc(checksOf(obj), workingCondition.MatchString):
-		return "flags working machines, and may come to select those of this pool"
-	case comes && notReady:
-		return "may come to select its machines, of which not all are ready"
-	case row.Action == Scale && notReady && check.Stopped && covers(p.after[ref]):
+	case comes && len(flagsHealthy(nil, checksOf(obj))) > 0:
+		return "may flag working machines, and may come to select those of this pool"
+	case comes && ready != allReady:
+		return "may come to select its machines " + ready.String()
+	case row.Action == Scale && ready == someUnready && check.Stopped && covers(check, p.after[ref]):
 		return "has stopped at its limit, and may go on to replace machines with the new count"
 	default:
 		return ""
@@ -122,20 +143,50 @@ func marksForRemediation(pool *unstructured.Unstructured) (marks bool) {
 	return marks
 }
 
-// healthCheck plans a MachineHealthCheck that is new or changes. It takes every pool of its Cluster to be selected.
+// healthCheck plans a MachineHealthCheck that is new or changes. Unless it comes with a new pool, it takes all
+// machines of its Cluster to be selected, since a Machine may have labels that its pool does not show.
 func (p *planner) healthCheck(ref object.Ref) []Change {
-	row, causes := about(ref), effect.Causes{}
-	row.Cluster = object.Text(p.after[ref], "spec", "clusterName")
-	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
-	causes.Add(effect.Unknown, flagsHealthy(nil, checksOf(p.after[ref]))...)
-	var notReady int64
-	for _, pool := range p.members[clusterIn(ref.Namespace, row.Cluster)] {
-		if counts := readPool(p.before[pool]).Replicas; counts.Current != nil {
-			notReady += *counts.Current - *counts.Ready
+	row, check := about(ref), capi.ReadHealthCheck(p.after[ref])
+	cluster := clusterIn(ref.Namespace, check.Cluster)
+	row.Cluster = check.Cluster
+	owners := slices.Clone(p.members[cluster])
+	if p.before[ref] == nil && p.coversNew(check) &&
+		!slices.ContainsFunc(owners, func(pool object.Ref) bool { return covers(check, p.before[pool]) }) {
+		return nil
+	}
+	if p.before[cluster] != nil {
+		owners = append(owners, capi.ReadCluster(p.before[cluster]).ControlPlaneRef)
+	}
+	ready, machines := allReady, int64(0)
+	if !p.Live && len(p.members[cluster]) == 0 {
+		ready = unseenReadiness
+	}
+	for _, owner := range owners {
+		if p.before[owner] != nil && p.readiness(owner) != allReady {
+			ready, machines = max(ready, p.readiness(owner)), machines+p.machinesIn(owner)
 		}
 	}
-	if notReady > 0 {
-		causes.Add(effect.Unknown, "it is set while not all machines of its Cluster are ready")
+	what := effect.Repairs
+	if p.before[ref] == nil || paused(p.before[ref]) && !paused(p.after[ref]) ||
+		slices.ContainsFunc(p.content(ref), func(d overlay.Difference) bool { return !isTimeout.MatchString(d.Path) }) {
+		what = effect.StartsRepair
 	}
-	return row.besideReplacing(causes, notReady)
+	causes := effect.Causes{what: {"it changes when machines are replaced"}}
+	doubtRepairs(causes, ready)
+	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
+	causes.Add(effect.Unknown, flagsHealthy(nil, checksOf(p.after[ref]))...)
+	return row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]}, machines)
+}
+
+var isTimeout = regexp.MustCompile(`(?i)timeout(Seconds)?$`)
+
+// coversNew reports whether a health check comes with its Cluster, or selects a pool that the files create.
+func (p *planner) coversNew(check fleet.HealthCheck) bool {
+	for ref := range p.files {
+		if isNew := p.before[ref] == nil && p.after[ref] != nil && ref.Namespace == check.Namespace; isNew &&
+			(isCluster(ref) && ref.Name == check.Cluster || isPool(ref) && covers(check, p.after[ref])) {
+			return true
+		}
+	}
+	return false
 }

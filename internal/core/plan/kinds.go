@@ -32,14 +32,27 @@ func isPool(ref object.Ref) bool {
 		slices.Contains([]string{fleet.MachineDeployment, fleet.MachinePool, fleet.BareMachineSet}, ref.Kind)
 }
 
+func isMachine(ref object.Ref) bool {
+	return (ref.Group == kinds.CAPI || ref.Group == kinds.MCM) && ref.Kind == kinds.CAPIMachine.Name
+}
+
 // isTemplate holds for all that machines are made from, and that does nothing by itself.
 func isTemplate(ref object.Ref) bool {
 	return strings.HasSuffix(ref.Kind, "Template") || ref.Group == kinds.MCM && ref.Kind == "MachineClass" ||
 		ref.Group == kinds.Deckhouse && strings.HasSuffix(ref.Kind, "InstanceClass")
 }
 
+func governsDrains(ref object.Ref) bool {
+	return ref.Kind == "MachineDrainRule" || ref.Kind == "PodDisruptionBudget"
+}
+
 func clusterIn(namespace, name string) object.Ref {
 	return object.Ref{Group: kinds.CAPI, Kind: kinds.Cluster.Name, Namespace: namespace, Name: name}
+}
+
+// clusterOf is that of a pool, a machine or a health check. It has no name for one of MCM.
+func clusterOf(obj *unstructured.Unstructured) object.Ref {
+	return clusterIn(object.RefOf(obj).Namespace, object.Text(obj, "spec", "clusterName"))
 }
 
 func namespaceOf(ref object.Ref) object.Ref {

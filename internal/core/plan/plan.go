@@ -36,7 +36,11 @@ type Input struct {
 	// Written may have some of the Files and of the Objects.
 	Written  Written
 	Settings derive.Settings
-	Now      time.Time
+	// Former are the settings before the files are applied, if the files have others.
+	Former *derive.Settings
+	// GuessesPolicy is set if nothing at hand gives the operator's deletion policy, and Settings has the default.
+	GuessesPolicy bool
+	Now           time.Time
 }
 
 // Make returns the changes, sorted, and what the user should know beside them.
@@ -51,7 +55,7 @@ func Make(input Input) (changes []Change, warnings []string) {
 	doubts, ofOthers := p.unpruned()
 	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), doubts, p.pools(),
 		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others(),
-		p.unusedTemplates(), p.substitutions(), p.deployers())
+		p.fragments(), p.otherWays(), p.unusedTemplates(), p.substitutions(), p.deployers())
 	warnings = slices.Concat(ofGroups, p.missingClasses(), p.unrendered(), warnings, ofOthers)
 	return merged(append(changes, p.exposures(changes)...)), warnings
 }
@@ -77,7 +81,7 @@ func Needs(input Input) (needed []object.VersionedRef) {
 			need(other.In(""))
 		}
 	}
-	for _, ref := range slices.Concat(p.classes(), p.groupsNeed()) {
+	for _, ref := range slices.Concat(p.classes(), p.groupsNeed(), p.strayMachines()) {
 		need(ref.In(""))
 	}
 	return needed
@@ -96,7 +100,7 @@ func (p *planner) restsOn(ref object.Ref) (refs []object.Ref) {
 		refs = append(refs, by)
 	}
 	// A mark does not say in which namespace its Application is.
-	if ref.GroupKind() == application {
+	if ref.GroupKind() == application || governsDrains(ref) {
 		refs = append(refs, ref)
 	}
 	// Other Secrets are not read, since no edit to one replaces a machine.
@@ -135,7 +139,7 @@ func (p *planner) unread() (changes []Change) {
 	blind := p.Facts.Require(append(facts.Pools, kinds.Cluster, kinds.ClusterClass, kinds.NodeGroup)...)
 	for ref, changed := range p.changed {
 		standsAlone := isPool(ref) || isGroup(ref) || !BearsOnMachines(ref)
-		if err := p.Unread[ref]; err != nil && !isDeployer(ref) {
+		if err := p.Unread[ref]; err != nil && !isDeployer(ref) && !governsDrains(ref) {
 			changes = append(changes, about(ref).with(Unknown, 0, "%v", err)...)
 		} else if p.Live && BearsOnMachines(ref) && object.Placeholder.MatchString(p.writtenPath(ref)) {
 			changes = append(changes, about(ref).with(Unknown, 0,

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -75,10 +74,10 @@ func (p *planner) index(ref object.Ref, obj *unstructured.Unstructured) {
 	case owner.Name != "":
 		p.sets[owner] = append(p.sets[owner], obj)
 	case isPool(ref) && p.before[ref] != nil:
-		cluster := clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName"))
+		cluster := clusterOf(obj)
 		p.members[cluster] = append(p.members[cluster], ref)
 	case ref.GroupKind() == kinds.HealthCheck.GroupKind():
-		cluster := clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName"))
+		cluster := clusterOf(obj)
 		p.checks[cluster] = append(p.checks[cluster], obj)
 	case isCluster(ref):
 		p.clusterOf[capi.ReadCluster(obj).ControlPlaneRef] = ref
@@ -92,63 +91,13 @@ func (p *planner) edited(ref object.Ref) bool {
 	return p.changed[ref] && p.before[ref] != nil && p.gone[ref] == ""
 }
 
-// applied is what live, which may be nil, becomes when the file is applied to it.
-func (p *planner) applied(live, file *unstructured.Unstructured) *unstructured.Unstructured {
-	switch {
-	case live == nil:
-		return file
-	case isFragment(file):
-		return overlay.Patch(live, file)
-	case p.Replace || strings.Contains(file.GetAnnotations()["argocd.argoproj.io/sync-options"], "Replace=true"):
-		return overlay.Replace(live, file)
-	// The server-side apply of a file with no content leaves no record, and so do all later writes.
-	case p.Live && len(live.GetManagedFields()) == 0 && len(overlay.Authored(file)) == 1:
-		return overlay.Patch(live, file)
-	}
-	after := overlay.Apply(live, file)
-	// The conversion of a v1beta1 pool puts these back.
-	for _, path := range [][]string{{"spec", "clusterName"}, {"spec", "template", "spec", "clusterName"}} {
-		if name := object.Text(live, path...); file.GetAPIVersion() == kinds.CAPI+"/v1beta1" && name != "" &&
-			object.Text(after, path...) == "" {
-			_ = unstructured.SetNestedField(after.Object, name, path...)
-		}
-	}
-	// A reference of v1beta1 is replaced whole, also where a controller has set it.
-	for _, name := range []string{"controlPlaneRef", "infrastructureRef"} {
-		given, _, _ := unstructured.NestedMap(file.Object, "spec", name)
-		if file.GetAPIVersion() == kinds.CAPI+"/v1beta1" && len(given) > 0 &&
-			(given["kind"] == nil || given["name"] == nil) {
-			_ = unstructured.SetNestedMap(after.Object, given, "spec", name)
-		}
-	}
-	return after
-}
-
-// isFragment reports whether a file could not be applied alone, as a kustomization's patch cannot.
-// It says nothing of the fields that it lacks.
-func isFragment(file *unstructured.Unstructured) bool {
-	spec, _ := file.Object["spec"].(map[string]any)
-	topology, hasTopology := spec["topology"].(map[string]any)
-	switch ref := object.RefOf(file); {
-	case isPool(ref) && ref.Group == kinds.MCM:
-		// Its CRD requires nothing, so only a file with no template at all is surely not the whole pool.
-		return spec["template"] == nil || spec["selector"] == nil && readPool(file).Class.Name == ""
-	case isPool(ref):
-		return readPool(file).Class.Name == ""
-	case isGroup(ref):
-		return spec["nodeType"] == nil
-	case isCluster(ref):
-		lacksClass := topology["class"] == nil && topology["classRef"] == nil
-		return hasTopology && (topology["version"] == nil || lacksClass) || len(spec) == 0
-	default:
-		return false
-	}
-}
-
 func (p *planner) differences(ref object.Ref) []overlay.Difference {
+	return p.between(p.before[ref], p.after[ref])
+}
+
+func (p *planner) between(before, after *unstructured.Unstructured) []overlay.Difference {
 	authored := func(obj *unstructured.Unstructured) any { return overlay.Authored(withDefaults(obj, p.crds)) }
-	return significant(object.VersionedRefOf(p.after[ref]),
-		overlay.Diff(authored(p.before[ref]), authored(p.after[ref])))
+	return significant(object.VersionedRefOf(after), overlay.Diff(authored(before), authored(after)))
 }
 
 // significant leaves out the differences that are none to the object's controller.

@@ -80,7 +80,7 @@ func (e *poolEdit) allowForAutoscaler(wasGiven, isGiven bool) {
 		e.most = *most
 	case most != nil && *most > e.to:
 		e.from, e.note = *most, ", if the autoscaler has it at its maximum"
-	case most == nil && !wasGiven && isGiven && e.after.Group == kinds.MCM:
+	case most == nil && !wasGiven && isGiven:
 		e.causes.Add(effect.Unknown, "spec.replicas is added to a pool whose count the files do not have")
 	case most == nil && !wasGiven && !isGiven && e.from == 0:
 		e.most = math.MaxInt32
@@ -89,11 +89,7 @@ func (e *poolEdit) allowForAutoscaler(wasGiven, isGiven bool) {
 
 func (e *poolEdit) judge() []Change {
 	machines := max(machinesOf(e.before), e.from)
-	// A change to a health check takes effect at once, on the machines that are not ready.
-	if ready := e.before.Replicas.Ready; ready != nil && *ready < *e.before.Replicas.Current &&
-		e.causes[effect.Repairs] != nil {
-		e.causes.Add(effect.Unknown, text.Some(e.causes[effect.Repairs])+" while not all of its machines are ready")
-	}
+	doubtRepairs(e.causes, readinessOf(e.before))
 	replacing := e.replacing(machines)
 	return slices.Concat(replacing, e.row.scale(e.from, e.to, e.note), e.row.besideReplacing(e.causes, machines))
 }

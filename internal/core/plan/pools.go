@@ -59,22 +59,49 @@ func machinesOf(pool fleet.Pool) int64 {
 
 // pools plans those that the files change, and those whose pending work the files may set going.
 func (p *planner) pools() (changes []Change) {
+	drains := p.changesDrains()
 	for ref, obj := range p.after {
 		if !isPool(ref) || p.Unread[ref] != nil || p.gone[ref] != "" || p.imagined[ref] {
 			continue
 		}
-		cluster, owner := clusterIn(ref.Namespace, object.Text(obj, "spec", "clusterName")), ownerOfSet(obj)
+		cluster, owner := clusterOf(obj), ownerOfSet(obj)
 		switch _, ofGroup := p.intended[ref]; {
 		case p.before[ref] == nil:
 			changes = append(changes, p.createdPool(readPool(obj))...)
 		case p.changed[ref] && owner.Name != "":
 			changes = append(changes, p.rowFor(ref).with(Unknown, machinesOf(readPool(p.before[ref])),
 				"MachineDeployment %s makes it, and may undo the change or replace its machines", owner.Name)...)
-		case p.changed[ref] || owner.Name == "" && !ofGroup && (p.touched[ref] || p.clusterMoves(cluster)):
+		case p.changed[ref] || owner.Name == "" && !ofGroup && (p.touched[ref] || drains || p.clusterMoves(cluster)):
 			changes = append(changes, p.poolChange(readPool(p.before[ref]), readPool(obj))...)
 		}
+		changes = append(changes, p.resetCount(ref)...)
 	}
 	return changes
+}
+
+// changesDrains reports whether the files change what may hold up a drain, and with it any pool's rollout.
+func (p *planner) changesDrains() bool {
+	for ref, changed := range p.changed {
+		if changed && governsDrains(ref) {
+			return true
+		}
+	}
+	return false
+}
+
+// resetCount has a change for a null that comes in the place of a count which the old files left to others.
+func (p *planner) resetCount(ref object.Ref) []Change {
+	isNull := func(pool *unstructured.Unstructured) bool {
+		count, given, _ := unstructured.NestedFieldNoCopy(pool.Object, "spec", "replicas")
+		return given && count == nil
+	}
+	old := p.before[ref]
+	if p.Live || old == nil || !p.inFiles(ref) || !isNull(p.files[ref]) || isNull(old) ||
+		readPool(old).SpecReplicas != nil {
+		return nil
+	}
+	return p.rowFor(ref).with(Unknown, p.machinesIn(ref), "spec.replicas is null, which resets a count that the files "+
+		"do not have")
 }
 
 // clusterMoves reports whether a Cluster's pause ends, or its control plane changes. Either may hold a rollout up.
@@ -136,7 +163,11 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	_, external := next.GetAnnotations()[capi.ManagedByAnnotation]
 	if edit.count(p.Live); external && after.Kind == fleet.MachinePool &&
 		next.GetAnnotations()[capi.ManagedByAnnotation] != "false" {
-		if edit.from != edit.to {
+		// Cluster API leaves it to each provider to heed the annotation.
+		if kind := after.Class.Kind; edit.to < edit.from && !strings.HasPrefix(kind, "AWS") &&
+			!strings.HasPrefix(kind, "Azure") {
+			edit.causes.Add(effect.Unknown, "spec.replicas falls, which its provider may leave to an autoscaler")
+		} else if edit.from != edit.to {
 			edit.causes.Add(effect.InPlace,
 				"spec.replicas changes, and the autoscaler that owns the count sets it again")
 		}

@@ -86,9 +86,6 @@ func (p *planner) pruned() (changes []Change) {
 	for ref, why := range p.gone {
 		switch row := p.rowFor(ref); {
 		case p.before[ref] == nil:
-		case named[ref] != "" && why == notInFiles && p.before[ref].GetLabels()[applySetLabel] != "":
-			changes = append(changes, row.with(Delete, p.machinesIn(ref), "%s, and kubectl prunes it until you "+
-				"remove its label %s", why, applySetLabel)...)
 		case ref.GroupKind() == kinds.Node.GroupKind():
 			changes = append(changes, row.with(Unknown, 1, "%s, and a machine that loses its Node is replaced", why)...)
 		case named[ref] != "" && why == notInFiles:
@@ -102,7 +99,7 @@ func (p *planner) pruned() (changes []Change) {
 			changes = append(changes, row.with(Delete, 0, "%s, and takes every machine in it with it", why)...)
 		case ref.GroupKind() == kinds.Definition.GroupKind() && p.definesMachines(ref):
 			changes = append(changes, row.with(Unknown, 0, "%s, and takes every object of its kind with it", why)...)
-		case ref.Kind == kinds.CAPIMachine.Name && BearsOnMachines(ref):
+		case isMachine(ref):
 			changes = append(changes, row.with(Delete, 1, "%s", why)...)
 		case !p.hasRule(ref) && ref.Kind != "MachineHealthCheck" && why == notInFiles:
 			changes = append(changes, row.with(Unknown, 0, "%s, and nothing shows what uses it", why)...)

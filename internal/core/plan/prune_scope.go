@@ -19,17 +19,14 @@ import (
 // isMadeByController holds for what nobody applies, although a cluster or a dump has it.
 func isMadeByController(obj *unstructured.Unstructured) bool {
 	marks := fleet.ReadMarks(obj)
-	return ownerOfSet(obj).Name != "" || ofTopology(obj) && !isCluster(object.RefOf(obj)) ||
+	return ownerOfSet(obj).Name != "" || isMachine(object.RefOf(obj)) && metav1.GetControllerOf(obj) != nil ||
+		ofTopology(obj) && !isCluster(object.RefOf(obj)) ||
 		marks.Complete(obj.GetName()) && !marks.Adopted
 }
 
-// applySetLabel is on what kubectl may prune. No annotation keeps it from that.
-const applySetLabel = "applyset.kubernetes.io/part-of"
-
 // isKept reports whether deploy tools leave a pool that is no longer in their files.
 func (p *planner) isKept(ref object.Ref) bool {
-	return isPool(ref) && p.before[ref].GetLabels()[applySetLabel] == "" &&
-		(p.adopted[ref] != "" || !deployment.Prunable(p.before[ref]))
+	return isPool(ref) && (p.adopted[ref] != "" || !deployment.Prunable(p.before[ref]))
 }
 
 // namedByGroups has the group that names each pool for adoption, once the files are applied.
@@ -129,6 +126,8 @@ func (p *planner) unpruned() (doubts []Change, warnings []string) {
 	var others []string
 	for ref, obj := range p.before {
 		switch {
+		case isMachine(ref) && p.unsure[ref]:
+			doubts = append(doubts, about(ref).with(Unknown, 1, unmarked)...)
 		case !isUser(ref) && !isGroup(ref) || p.gone[ref] != "" || ownerOfSet(obj).Name != "":
 		case p.unsure[ref]:
 			doubts = append(doubts, p.rowFor(ref).with(Unknown, p.machinesIn(ref), unmarked)...)

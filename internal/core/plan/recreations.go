@@ -2,49 +2,52 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
-// recreations has a change for each owner of machines whose file newly lets a tool, or the garbage collector,
-// delete it.
+// recreations has a change for each owner of machines whose file has a tool, or the garbage collector, delete it.
 func (p *planner) recreations() (changes []Change) {
-	for _, file := range p.Files {
-		ref := object.RefOf(file)
-		if p.before[ref] == nil || !isUser(ref) && !isGroup(ref) {
+	for ref, file := range p.files {
+		if p.before[ref] == nil || !isUser(ref) && !isGroup(ref) && !isMachine(ref) {
 			continue
 		}
-		for _, way := range waysToGo(file) {
-			if !slices.Contains(waysToGo(p.before[ref]), way) {
-				changes = append(changes, p.rowFor(ref).with(Unknown, p.machinesIn(ref), "%s", way)...)
+		ways := remakes(file, p.changed[ref])
+		for _, owner := range file.GetOwnerReferences() {
+			if !slices.ContainsFunc(p.before[ref].GetOwnerReferences(), func(had metav1.OwnerReference) bool {
+				return had.Kind == owner.Kind && had.Name == owner.Name && had.UID == owner.UID
+			}) {
+				ways = append(ways,
+					fmt.Sprintf("it gains the owner %s %s, and is deleted if that does not have the UID %s",
+						owner.Kind, owner.Name, owner.UID))
 			}
 		}
+		changes = append(changes, p.rowFor(ref).withAny(ways, Unknown, p.machinesIn(ref), "%s")...)
 	}
 	return changes
 }
 
-func waysToGo(obj *unstructured.Unstructured) (ways []string) {
-	annotations := obj.GetAnnotations()
-	for _, hook := range []string{"helm.sh/hook", "argocd.argoproj.io/hook"} {
-		if annotations[hook] != "" && annotations[hook] != "Skip" {
-			ways = append(ways, "it gains the annotation "+hook+", and a hook is deleted and made anew")
+// remakes names the annotations for which a deploy tool deletes an object and makes it anew.
+func remakes(file *unstructured.Unstructured, changed bool) (ways []string) {
+	annotations := file.GetAnnotations()
+	for _, mark := range []struct {
+		key, value string
+		// always is set if the object need not change for that.
+		always bool
+	}{
+		{"helm.sh/hook", "upgrade|rollback|test", true},
+		{"helm.sh/hook", ".", false},
+		{"argocd.argoproj.io/hook", "Sync|Delete", true},
+		{"argocd.argoproj.io/sync-options", "Force=true", true},
+		{"kapp.k14s.io/update-strategy", "replace", false},
+	} {
+		if value := annotations[mark.key]; value != "" && (changed || mark.always) &&
+			regexp.MustCompile(mark.value).MatchString(value) {
+			ways = append(ways, "for its annotation "+mark.key+", its deploy tool may delete it and make it anew")
 		}
 	}
-	if strings.Contains(annotations["argocd.argoproj.io/sync-options"], "Force=true") {
-		ways = append(ways, "it gains the sync option Force=true, with which Argo CD deletes it and makes it anew")
-	}
-	for _, owner := range obj.GetOwnerReferences() {
-		ways = append(ways, describeOwner(owner))
-	}
-	return ways
-}
-
-func describeOwner(owner metav1.OwnerReference) string {
-	return fmt.Sprintf("it gains the owner %s %s, and is deleted if that does not have the UID %s",
-		owner.Kind, owner.Name, owner.UID)
+	return slices.Compact(ways)
 }

@@ -170,6 +170,8 @@ func (p *planner) machinesIn(ref object.Ref) int64 {
 	switch obj := p.before[ref]; {
 	case obj != nil && isPool(ref):
 		return machinesOf(readPool(obj))
+	case obj != nil && isMachine(ref):
+		return 1
 	case obj != nil && capi.IsControlPlane(ref):
 		return replicasOf(obj)
 	default:

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,7 +118,7 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 	var changes []Change
 	if to.Kind == class.ControlPlane {
 		edit := planeOfTopology(live.row, from, to, versions, edits)
-		edit.paused = after.cluster.Spec.Paused
+		edit.paused, edit.readiness = after.cluster.Spec.Paused, p.readiness(live.pool.Ref)
 		changes = edit.judge()
 	} else {
 		edit := p.poolOfTopology(live, from, to, versions, edits)
@@ -191,6 +192,13 @@ func (p *planner) poolOfTopology(live located, from, to topology.Role, versions 
 	addSettings(edit.causes, from, to)
 	// Workers skip as many versions as the kubelet's skew allows.
 	edit.rounds = (capi.MinorsBetween(versions[0], versions[1]) + fleet.MostBehind - 1) / fleet.MostBehind
+	// A field that the topology never sets stays as someone else has set it on the pool.
+	if domainOf(from)+domainOf(to) == "" {
+		next.FailureDomain = live.pool.FailureDomain
+	}
+	if pool := p.before[live.pool.Ref]; pool != nil && from.Restart.After+to.Restart.After == "" {
+		edit.restartAt = object.Time(capi.RestartOf(pool))
+	}
 	p.countOutdated(&edit, outdatedFor(next))
 
 	edit.from, edit.to = *live.pool.Replicas.Desired, *live.pool.Replicas.Desired
@@ -242,9 +250,6 @@ func addSettings(causes effect.Causes, from, to topology.Role) {
 		{"deletion", effect.InPlace, func(r class.Role) any { return r.Timeouts.Deletion(r.DeletionOrder) }},
 		{"readinessGates", effect.InPlace, func(r class.Role) any { return r.ReadinessGates }},
 		{"rollout strategy", effect.InPlace, func(r class.Role) any { return r.Strategy }},
-		{"health check", effect.Repairs, func(r class.Role) any {
-			return []any{r.Checks, r.Remediation, r.MaxInFlight, r.CheckEnabled}
-		}},
 	} {
 		if len(differences(setting.of)) > 0 {
 			causes.Add(setting.effect, "its "+setting.name+" setting changes")
@@ -252,17 +257,44 @@ func addSettings(causes effect.Causes, from, to topology.Role) {
 	}
 	marks := capi.MetadataFields(capi.MetadataFields(nil, "topology"), "class")
 	causes.Add(effect.Unknown, marks.Sort(differences(func(r class.Role) any { return r.Metadata }))[effect.Unknown]...)
-	causes.Add(effect.Unknown, flagsHealthy(checksOfRole(from), checksOfRole(to))...)
+	check := func(r class.Role) any { return []any{r.Checks, r.Remediation, r.MaxInFlight, r.CheckEnabled} }
+	if len(differences(check)) > 0 {
+		addHealthCheck(causes, from, to)
+	}
+	if annotationsOf(from).Has(skipRemediation) && !annotationsOf(to).Has(skipRemediation) {
+		causes.Add(effect.StartsRepair, "its annotation "+skipRemediation+" is removed")
+	}
 }
 
-// checksOfRole takes the topology's health check whole, if it has one.
-func checksOfRole(role topology.Role) []string {
-	if !ptr.Deref(role.CheckEnabled, true) {
-		return nil
+func addHealthCheck(causes effect.Causes, from, to topology.Role) {
+	was, is, what := checkOfRole(from), checkOfRole(to), effect.Repairs
+	had := slices.Concat(was.Checks.NodeConditions, was.Checks.MachineConditions)
+	has := slices.Concat(is.Checks.NodeConditions, is.Checks.MachineConditions)
+	if is.HasHealthCheck() && (!was.HasHealthCheck() || !reflect.DeepEqual(was.Remediation, is.Remediation)) {
+		what, had = effect.StartsRepair, nil
 	}
-	checks := role.OfClass.Checks
-	if role.HasHealthCheck() {
-		checks = role.Checks
+	for _, condition := range has {
+		i := slices.IndexFunc(had, func(old class.UnhealthyCondition) bool {
+			return old.Type == condition.Type && old.Status == condition.Status
+		})
+		if i < 0 {
+			what = effect.StartsRepair
+		}
+		if i < 0 || ptr.Deref(condition.TimeoutSeconds.Int(), 0) < ptr.Deref(had[i].TimeoutSeconds.Int(), 0) {
+			causes.Add(effect.Unknown, flagsHealthy(nil, conditionsOf([]class.UnhealthyCondition{condition}))...)
+		}
 	}
-	return conditionsOf(checks.NodeConditions, checks.MachineConditions)
+	causes.Add(what, "its health check setting changes")
+}
+
+// checkOfRole returns the topology's role if it has a health check, which then counts whole, and else the class's.
+func checkOfRole(role topology.Role) class.Role {
+	switch {
+	case !ptr.Deref(role.CheckEnabled, true):
+		return class.Role{}
+	case role.HasHealthCheck():
+		return role.Role
+	default:
+		return role.OfClass
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -20,14 +21,28 @@ import (
 // and else by its status. isOutdated compares a set with the template that the pool will have.
 func (p *planner) countOutdated(e *poolEdit, isOutdated func(set *unstructured.Unstructured) bool) {
 	before, sets := e.before, p.sets[e.before.Ref]
+	// Two sets with machines mean a rollout also where both have the pool's template, as after a restart.
+	var inUse int
 	for _, set := range sets {
-		restarted := set.GetCreationTimestamp().Time.Before(e.restartAt) &&
-			(e.causes[effect.Replaces] != nil || waits(before, e.wasPaused) ||
-				before.Conditions().RollingOut == fleet.True)
-		if set.GetDeletionTimestamp() == nil && (restarted || isOutdated(set)) {
-			e.outdated += machinesOf(readPool(set))
+		if machinesOf(readPool(set)) > 0 {
+			inUse++
 		}
 	}
+	var total, kept int64
+	for _, set := range sets {
+		if set.GetDeletionTimestamp() != nil {
+			continue
+		}
+		machines := machinesOf(readPool(set))
+		restarted := set.GetCreationTimestamp().Time.Before(e.restartAt) && (inUse > 1 ||
+			e.causes[effect.Replaces] != nil || waits(before, e.wasPaused) ||
+			before.Conditions().RollingOut == fleet.True)
+		// Of several sets with its template, the pool keeps the largest.
+		if total += machines; !restarted && !isOutdated(set) {
+			kept = max(kept, machines)
+		}
+	}
+	e.outdated = total - kept
 	counts := before.Replicas
 	switch {
 	case len(sets) > 0:
@@ -64,7 +79,7 @@ func outdatedFor(template fleet.Template) func(set *unstructured.Unstructured) b
 func (p *planner) orphanedSets(pool object.Ref) (machines int64) {
 	selector, _ := selectorOf(p.after[pool])
 	candidates := slices.Clone(p.sets[pool])
-	for _, ref := range p.members[clusterIn(pool.Namespace, object.Text(p.after[pool], "spec", "clusterName"))] {
+	for _, ref := range p.members[clusterOf(p.after[pool])] {
 		set := p.before[ref]
 		if ref.Kind == fleet.BareMachineSet && ref.Group == pool.Group && !selector.Empty() &&
 			selector.Matches(labels.Set(set.GetLabels())) {
@@ -85,15 +100,26 @@ func (p *planner) takeOvers() (changes []Change) {
 			return false
 		}
 		selector, _ := selectorOf(state[pool])
-		return !selector.Empty() && selector.Matches(labels.Set(state[stray].GetLabels()))
+		has := labels.Set(state[stray].GetLabels())
+		if stray.Group == kinds.CAPI {
+			// Its webhook adds this.
+			has = labels.Merge(has, labels.Set{kinds.CAPI + "/cluster-name": clusterOf(state[stray]).Name})
+		}
+		return !selector.Empty() && selector.Matches(has)
 	}
 	for stray, obj := range p.after {
-		isMachine := stray.Kind == kinds.CAPIMachine.Name && BearsOnMachines(stray)
-		if !isMachine && (!isPool(stray) || stray.Kind != fleet.BareMachineSet) || metav1.GetControllerOf(obj) != nil ||
-			ownerOfSet(obj).Name != "" || p.gone[stray] != "" {
+		if !isMachine(stray) && (!isPool(stray) || stray.Kind != fleet.BareMachineSet) ||
+			metav1.GetControllerOf(obj) != nil || ownerOfSet(obj).Name != "" || p.gone[stray] != "" {
 			continue
 		}
-		for _, pool := range p.members[clusterIn(stray.Namespace, object.Text(obj, "spec", "clusterName"))] {
+		pools := slices.Clone(p.members[clusterOf(obj)])
+		for ref := range p.files {
+			if isMachine(stray) && isPool(ref) && p.before[ref] == nil && p.after[ref] != nil &&
+				clusterOf(p.after[ref]) == clusterOf(obj) {
+				pools = append(pools, ref)
+			}
+		}
+		for _, pool := range pools {
 			if pool.Group == stray.Group && pool.Kind != stray.Kind && (p.changed[pool] || p.changed[stray]) &&
 				selects(p.after, pool, stray) && !selects(p.before, pool, stray) {
 				changes = append(changes, p.rowFor(pool).with(Unknown, p.machinesIn(pool)+p.machinesIn(stray),
@@ -102,6 +128,16 @@ func (p *planner) takeOvers() (changes []Change) {
 		}
 	}
 	return changes
+}
+
+// strayMachines are those of a cluster that have no owner. A pool may take them over, and files may have had them.
+func (p *planner) strayMachines() (refs []object.Ref) {
+	for _, machine := range facts.All[fleet.Machine](p.Facts) {
+		if machine.Owner == "" && machine.Pool.Kind != fleet.MachinePool && !machine.ControlPlane {
+			refs = append(refs, machine.Ref)
+		}
+	}
+	return refs
 }
 
 // selectorOf returns a pool's selector, and the labels of its template. A selector that cannot be read selects nothing.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,10 +50,11 @@ func ReadKeeping(paths, kustomizations []string, stdin io.Reader, keep Keep) (*S
 }
 
 func read(paths, kustomizations []string, stdin io.Reader, keep Keep) (*Set, error) {
-	files, err := ReadFiles(paths, stdin)
+	reader, err := readPaths(paths, stdin)
 	if err != nil {
 		return nil, err
 	}
+	files := reader.files
 	for _, dir := range kustomizations {
 		built, err := Kustomize(dir)
 		if err != nil {
@@ -60,7 +62,14 @@ func read(paths, kustomizations []string, stdin io.Reader, keep Keep) (*Set, err
 		}
 		files = append(files, built)
 	}
-	return parseRepository(files, keep)
+	set, err := parseRepository(files, keep)
+	for _, dir := range reader.hidden {
+		if err == nil && holdsMachines(dir) {
+			set.warn("%s: not read, since it is hidden, but kubectl apply -R reads it; move it, or give it too", dir)
+			set.unread = append(set.unread, set.Warnings[len(set.Warnings)-1])
+		}
+	}
+	return set, err
 }
 
 // ReadBuilding is Read for a flag that takes both: a folder that has a kustomization is built.
@@ -83,18 +92,28 @@ func ReadBuilding(paths []string, stdin io.Reader) (*Set, error) {
 // ReadFiles reads files, folders and "-" as plain text. It reads them all before any is
 // parsed, so that input past the limit is refused at once.
 func ReadFiles(paths []string, stdin io.Reader) ([]File, error) {
+	reader, err := readPaths(paths, stdin)
+	return reader.files, err
+}
+
+func readPaths(paths []string, stdin io.Reader) (fileReader, error) {
 	reader := fileReader{left: Limit}
 	for _, path := range paths {
 		if err := reader.readPath(path, stdin); err != nil {
-			return nil, err
+			return fileReader{}, err
 		}
 	}
-	return reader.files, nil
+	reader.hidden = slices.DeleteFunc(reader.hidden, func(dir string) bool {
+		return slices.ContainsFunc(paths, func(path string) bool { return filepath.Clean(path) == dir })
+	})
+	return reader, nil
 }
 
 type fileReader struct {
 	files []File
-	left  int64
+	// hidden are the folders that were left out.
+	hidden []string
+	left   int64
 	// verbatim is for kustomize, whose generators take any bytes and name their output after them.
 	verbatim bool
 }
@@ -114,6 +133,7 @@ func (r *fileReader) readPath(path string, stdin io.Reader) error {
 		case err != nil:
 			return err
 		case entry.IsDir() && hidden:
+			r.hidden = append(r.hidden, name)
 			return fs.SkipDir
 		case entry.IsDir() || !isManifest(name) || hidden && !holdsObjects(name):
 			return nil
@@ -131,6 +151,19 @@ func isManifest(name string) bool {
 func holdsObjects(name string) bool {
 	file := fileReader{left: Limit}
 	return file.readFile(name) == nil && bytes.Contains(file.files[0].Data, []byte("apiVersion"))
+}
+
+var aboutMachines = regexp.MustCompile(`apiVersion\W+[\w.]*(cluster\.x-k8s\.io|machine\.sapcloud\.io|deckhouse\.io)/`)
+
+// holdsMachines looks into a hidden folder. In a mounted ConfigMap, those with two dots hold
+// what is linked beside them.
+func holdsMachines(dir string) bool {
+	if name := filepath.Base(dir); name == ".git" || strings.HasPrefix(name, "..") {
+		return false
+	}
+	// What cannot be read, kubectl cannot apply.
+	files, _ := ReadFiles([]string{dir}, nil)
+	return slices.ContainsFunc(files, func(file File) bool { return aboutMachines.Match(file.Data) })
 }
 
 func (r *fileReader) readFile(name string) error {

@@ -34,7 +34,7 @@ func (s *Set) noteUnbuilt(files []File) {
 	name := found[max(i, 0)].Name
 	s.warn("%s: not built, so the files are read without its patches; use -k %s", name, filepath.Dir(name))
 	if i >= 0 {
-		s.unbuilt = []string{s.Warnings[len(s.Warnings)-1]}
+		s.unread = []string{s.Warnings[len(s.Warnings)-1]}
 	}
 }
 

@@ -39,7 +39,7 @@ type Set struct {
 
 	// withDefaults are the files in which a variable has taken its default.
 	withDefaults []File
-	unbuilt      []string
+	unread       []string
 	keep         Keep
 	copies       map[object.Ref]lastCopy
 	sources      map[string]*source
@@ -125,6 +125,9 @@ func (s *Set) addDocument(file string, document any, implied metav1.TypeMeta) er
 		if isCutOff(obj) {
 			return errors.New("it has items and no kind, so it is a list that was cut off; save it again")
 		}
+		if holdsItems(obj) {
+			s.skip("%s: ignored the items of %s, which kubectl applies in its place", file, object.RefOf(obj))
+		}
 		s.addObject(file, obj)
 	default:
 		s.warn("%s: ignored %s, which is not an object", file, object.Describe(document))
@@ -134,13 +137,17 @@ func (s *Set) addDocument(file string, document any, implied metav1.TypeMeta) er
 
 // isCutOff knows that kubectl prints a list's kind last, and also what a cut in that word leaves.
 func isCutOff(obj *unstructured.Unstructured) bool {
-	value, has := obj.Object["items"]
-	items, _ := value.([]any)
-	holdsObjects := slices.ContainsFunc(items, func(item any) bool {
+	_, has := obj.Object["items"]
+	return has && strings.HasPrefix("List", obj.GetKind()) && (obj.GetAPIVersion() != "" || holdsItems(obj))
+}
+
+// holdsItems reports whether an object has others in its field items.
+func holdsItems(obj *unstructured.Unstructured) bool {
+	items, _ := obj.Object["items"].([]any)
+	return slices.ContainsFunc(items, func(item any) bool {
 		fields, _ := item.(map[string]any)
 		return fields["apiVersion"] != nil || fields["metadata"] != nil
 	})
-	return has && strings.HasPrefix("List", obj.GetKind()) && (obj.GetAPIVersion() != "" || holdsObjects)
 }
 
 func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
@@ -208,7 +215,7 @@ func (s *Set) addCopy(file string, obj *unstructured.Unstructured) {
 }
 
 // Gaps are the warnings by which applying the files may do more than their objects show.
-func (s *Set) Gaps() []string { return slices.Concat(s.Skipped, s.unbuilt) }
+func (s *Set) Gaps() []string { return slices.Concat(s.Skipped, s.unread) }
 
 // isSlipFor allows one edit. Two lead to another project's group, cluster.k8s.io.
 func isSlipFor(written, meant string) bool {

@@ -137,6 +137,12 @@ func DecidesProvisioning(values Values) bool {
 	return provisioning["enabled"] != nil
 }
 
+// DecidesDeletion reports whether they give the deletion policy.
+func DecidesDeletion(values Values) bool {
+	provisioning, _ := values["provisioning"].(Values)
+	return provisioning["deletionPolicy"] != nil
+}
+
 // Read decodes valid settings, with their defaults.
 func Read(values Values) (read derive.Settings, err error) {
 	err = object.Decode(WithDefaults(values), &read)

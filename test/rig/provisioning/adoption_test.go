@@ -146,6 +146,29 @@ func TestPoolsAreAdoptedRolledAndReleased(t *testing.T) {
 	onEngines(t, "Orphan", map[string]scenario{"kubectl apply": adoptionBy("client"), "server-side apply": adoptionBy("server"), "Helm": adoptionBy("helm")})
 }
 
+func TestAnAdoptedPoolLeavesItsApplySet(t *testing.T) {
+	g := &group{story: newStory(t), name: "applyset", engine: "mcm"}
+	g.operate("Orphan")
+	t.Cleanup(func() { _, _ = product.Kubectl(context.Background(), "delete", "ng", g.name, "--wait=false") })
+	pool := rig.Pool{Namespace: rig.MachineNamespace, Name: g.name, Image: g.name, Replicas: 1}
+	deploy := func(manifests string) {
+		g.kubectl("apply", "-n", pool.Namespace, "--prune", "--applyset", g.name, "-f", g.file(manifests))
+	}
+	manifests := rig.MachineClass(pool.Image) + rig.With(pool.Deployment(), "metadata: {labels: null}")
+	deploy(manifests)
+	g.awaitPools(pool.Namespace, g.name)
+	before := g.uids()
+	g.manifest = g.adopt(pool.Namespace, g.name)
+	g.edit()
+	g.ready()
+	deploy(manifests)
+	g.Eventually(func() string {
+		return g.kubectl("get", "-n", pool.Namespace, "machinedeployments."+rig.MCM.Group, g.name, "-o", "jsonpath={.metadata.labels}")
+	}).ShouldNot(ContainSubstring("applyset.kubernetes.io"))
+	deploy(rig.MachineClass(pool.Image))
+	g.Consistently(g.uids).Should(Equal(before))
+}
+
 func TestOneOperatorServesClustersInSeveralNamespaces(t *testing.T) {
 	s := newStory(t)
 	groups := map[string]*group{}

@@ -57,8 +57,8 @@ var ClusterFields = MetadataFields(nil, "metadata").
 	With(effect.Separate, "spec.topology").
 	With(effect.Unknown, "spec.controlPlaneRef", "spec.infrastructureRef", "spec.controlPlaneEndpoint").
 	// Only v1beta1 has these, and its conversion drops them.
-	With(effect.InPlace, effect.Below("spec.controlPlaneRef", "fieldPath", "resourceVersion", "uid")...).
-	With(effect.InPlace, effect.Below("spec.infrastructureRef", "fieldPath", "resourceVersion", "uid")...)
+	With(effect.InPlace, effect.Below("spec.controlPlaneRef", "fieldPath", "namespace", "resourceVersion", "uid")...).
+	With(effect.InPlace, effect.Below("spec.infrastructureRef", "fieldPath", "namespace", "resourceVersion", "uid")...)
 
 // immutable has the templates whose providers' webhooks refuse an edit, each with the fields that are exempt.
 var immutable = map[string][]string{

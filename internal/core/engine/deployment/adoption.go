@@ -17,6 +17,9 @@ import (
 
 const argoOptions = "argocd.argoproj.io/sync-options"
 
+// ApplySetLabel is on what kubectl may prune. No annotation keeps it from that.
+const ApplySetLabel = "applyset.kubernetes.io/part-of"
+
 // unprunable has the annotations with which Flux, Argo CD and Helm leave an object that is no longer theirs.
 func unprunable(annotations map[string]string) map[string]string {
 	options := slices.DeleteFunc(strings.Split(annotations[argoOptions], ","), func(option string) bool {
@@ -31,7 +34,7 @@ func unprunable(annotations map[string]string) map[string]string {
 	}
 }
 
-// Prunable reports whether one of those tools would delete the object once it has left the files.
+// Prunable reports whether kubectl or one of those tools would delete the object once it has left the files.
 func Prunable(obj *unstructured.Unstructured) bool {
 	annotations := obj.GetAnnotations()
 	for key, value := range unprunable(annotations) {
@@ -39,7 +42,7 @@ func Prunable(obj *unstructured.Unstructured) bool {
 			return true
 		}
 	}
-	return false
+	return obj.GetLabels()[ApplySetLabel] != ""
 }
 
 func readAdoption(pool *unstructured.Unstructured) *fleet.Adoption {
@@ -65,7 +68,7 @@ func TakeOver(pool *unstructured.Unstructured, wanted fleet.PoolSpec) *unstructu
 	annotations := withoutOurs(pool)
 	maps.Copy(annotations, protecting(pool))
 	annotations[fleet.AdoptedAnnotation] = wanted.AdoptedMark()
-	return metadataPatch(pool, claims, map[string]any{fleet.GroupLabel: wanted.Group}, annotations)
+	return metadataPatch(pool, claims, map[string]any{fleet.GroupLabel: wanted.Group, ApplySetLabel: nil}, annotations)
 }
 
 // Reclaim is the patch for an adopted pool on which claims are left, or which someone has applied again.
@@ -75,7 +78,7 @@ func Reclaim(pool *unstructured.Unstructured, now time.Time) *unstructured.Unstr
 	if applier := applierOf(pool); applier != "" {
 		annotations[fleet.AppliedByAnnotation] = fmt.Sprintf("%s at %s", applier, now.UTC().Format(time.RFC3339))
 	}
-	return metadataPatch(pool, claims, nil, annotations)
+	return metadataPatch(pool, claims, map[string]any{ApplySetLabel: nil}, annotations)
 }
 
 // Release is the patch that makes an adopted pool a plain one again, which anyone may apply without a conflict.
@@ -116,8 +119,6 @@ func metadataPatch(
 	patch := object.VersionedRefOf(pool).Object()
 	patch.SetManagedFields(claims)
 	metadata := patch.Object["metadata"].(map[string]any)
-	if metadata["annotations"] = annotations; labels != nil {
-		metadata["labels"] = labels
-	}
+	metadata["annotations"], metadata["labels"] = annotations, labels
 	return patch
 }

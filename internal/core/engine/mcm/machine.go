@@ -116,11 +116,13 @@ func (m machine) diagnose() fleet.Diagnosis {
 	}
 }
 
+// DefaultConditions are those of a Node, beside Ready, for which MCM replaces a machine that names none.
+const DefaultConditions = "KernelDeadlock,ReadonlyFilesystem,DiskPressure,NetworkUnavailable"
+
 // diagnoseNode prefers the Node's own words: the last operation's are a dump of all its conditions.
 func (m machine) diagnoseNode(cause object.Cause) fleet.Diagnosis {
 	reason := m.Status.CurrentStatus.Phase
-	watched := strings.Split(cmp.Or(m.Spec.NodeConditions,
-		"KernelDeadlock,ReadonlyFilesystem,DiskPressure,NetworkUnavailable"), ",")
+	watched := strings.Split(cmp.Or(m.Spec.NodeConditions, DefaultConditions), ",")
 	if ready := m.Status.Conditions.Get("Ready"); ready.Lacking() {
 		reason, cause.Message = "NodeNotReady", cmp.Or(ready.Cause().Message, cause.Message)
 	} else if bad, found := m.Status.Conditions.Find(func(c object.Condition) bool {

@@ -1,0 +1,99 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/nodemanager/node-manager/internal/core/derive"
+	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/plan"
+	"github.com/nodemanager/node-manager/test/fixture"
+)
+
+func setOf(pool, name string, machines int) string {
+	return fixture.With(pool, fmt.Sprintf("{kind: MachineSet, metadata: {name: %s, labels: {cluster.x-k8s.io/deployment-name: p}}, "+
+		"spec: {replicas: %d}, status: {replicas: %[2]d}}", name, machines))
+}
+
+func TestOfTwoSetsWithThePoolsTemplateOneGoes(t *testing.T) {
+	for second, want := range map[int]string{0: "update p 0", 1: "roll p 1"} {
+		in := input(capiPool+setOf(capiPool, "first", 3)+setOf(capiPool, "second", second), machine(capiPool, "minReadySeconds: 1"), "")
+		in.Live = true
+		expectChanges(t, in, want)
+	}
+}
+
+func TestARuleForDrainsLetsARolloutGoOn(t *testing.T) {
+	rolling := capiPool + setOf(machine(capiPool, "version: v1.33.0"), "old", 2) + setOf(capiPool, "new", 1)
+	for _, rule := range []string{
+		fixture.Object(fixture.V1beta2, "MachineDrainRule", fixture.Namespace, "skip", "spec: {drain: {behavior: Skip}}"),
+		fixture.Object("policy/v1", "PodDisruptionBudget", "shop", "web", "spec: {maxUnavailable: 1}"),
+	} {
+		for live, want := range map[string]string{rolling: "roll p 2", rolling + rule: "", capiPool: ""} {
+			in := input(live, rule, "")
+			in.Live = true
+			expectChanges(t, in, want)
+		}
+	}
+}
+
+func TestFilesThatComeToSetACountThatTheyLeftToOthers(t *testing.T) {
+	free := fixture.With(capiPool, "{status: null, spec: {replicas: null}}")
+	expectPlan(t, free, spec(free, "replicas: 1"), "", "unknown p 1")
+	in := input(free, free, "")
+	in.Files[0].Object["spec"].(map[string]any)["replicas"] = nil
+	expectChanges(t, in, "unknown p 1")
+}
+
+func TestAnIncompleteObjectMayBeTakenForTheWhole(t *testing.T) {
+	in := input(mcmPool, fixture.Object(fixture.MCM, "MachineDeployment", fixture.Namespace, "p", "metadata: {labels: {a: b}}"), "")
+	expectChanges(t, in, "update p 0")
+	in.Live = true
+	expectChanges(t, in, "unknown p 3")
+}
+
+func TestAGroupThatBecomesEphemeralMayTakePoolsBack(t *testing.T) {
+	group := fixture.MCMGroup("web")
+	expectPlan(t, spec(group, "nodeType: Static"), group, "", "unknown web 0, create web-a 1, create web-b 1")
+}
+
+func TestAPoolTakesOverMachinesThatHaveNoOwner(t *testing.T) {
+	solo := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "solo", "{metadata: {labels: {a: b}}, spec: {clusterName: main}}")
+	selecting := spec(capiPool, "selector: {matchLabels: {a: b, cluster.x-k8s.io/cluster-name: main}}, template: {metadata: {labels: {a: b, cluster.x-k8s.io/cluster-name: main}}}")
+	set := fixture.With(selecting, "kind: MachineSet")
+	expectPlan(t, solo, set, "", "unknown p 1")
+	expectPlan(t, set, solo, "", "unknown p 3")
+
+	in := input(solo, set, "")
+	in.Live, in.Objects, in.Facts = true, nil, facts.Of(in.Objects, []facts.Feed{{Kind: kinds.CAPIMachine}})
+	NewWithT(t).Expect(plan.Needs(in)).To(ContainElement(HaveField("Name", "solo")))
+}
+
+func TestATopologysPoolKeepsWhatOthersHaveSetOnIt(t *testing.T) {
+	strategy := func(name string) string {
+		return strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 3, rollout: {strategy: {type: "+name+"}}", 1)
+	}
+	pool := fixture.With(machine(capiPool, "clusterName: shop, version: v1.31.0"), "{metadata: {namespace: a, labels: "+
+		"{topology.cluster.x-k8s.io/owned: '', topology.cluster.x-k8s.io/deployment-name: web}}, spec: {clusterName: shop}}")
+	for live, want := range map[string]string{
+		pool:                              "update p 0",
+		machine(pool, "failureDomain: a"): "roll p 3",
+		spec(pool, "rollout: {after: '2026-01-01T00:00:00Z'}"): "roll p 3",
+	} {
+		in := input(kubeadmTemplates()+kubeadmClass+strategy("OnDelete")+live+setOf(pool, "s", 3), strategy("RollingUpdate"), "")
+		in.Live = true
+		expectChanges(t, in, want)
+	}
+}
+
+func TestSettingsThatComeToServeAGroupCarryItOut(t *testing.T) {
+	in := input(fixture.MCMGroup("web")+fixture.MachineClasses(fixture.Namespace, "small", "small-b"), template, "")
+	in.Live = true
+	expectChanges(t, in, "")
+	in.Former = &derive.Settings{}
+	expectChanges(t, in, "create web-a 1, create web-b 1")
+}

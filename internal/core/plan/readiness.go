@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/text"
+)
+
+// readiness says whether a pool or a control plane has a machine that a health check could replace.
+type readiness int
+
+const (
+	allReady readiness = iota
+	// unseenReadiness is that of an object with no status, as in files.
+	unseenReadiness
+	someUnready
+)
+
+func (r readiness) String() string {
+	if r == unseenReadiness {
+		return "while nothing shows whether all machines are ready"
+	}
+	return "while not all of its machines are ready"
+}
+
+func readinessOf(pool fleet.Pool) readiness {
+	switch counts := pool.Replicas; {
+	case counts.Ready == nil || counts.Current == nil:
+		return unseenReadiness
+	case *counts.Ready < *counts.Current:
+		return someUnready
+	default:
+		return allReady
+	}
+}
+
+func (p *planner) readiness(ref object.Ref) readiness {
+	obj := p.before[ref]
+	switch {
+	case obj == nil:
+		return unseenReadiness
+	case isPool(ref):
+		return readinessOf(readPool(obj))
+	}
+	current, counted, _ := unstructured.NestedInt64(obj.Object, "status", "replicas")
+	ready, _, _ := unstructured.NestedInt64(obj.Object, "status", "readyReplicas")
+	switch {
+	case !counted && replicasOf(obj) > 0:
+		return unseenReadiness
+	case ready < current:
+		return someUnready
+	default:
+		return allReady
+	}
+}
+
+// doubtRepairs knows that a change to a health check takes effect at once, on the machines that are not ready.
+// Where those are not seen, it doubts only what can cost a machine that the old check would have left.
+func doubtRepairs(causes effect.Causes, ready readiness) {
+	doubted := causes[effect.StartsRepair]
+	if ready == someUnready {
+		doubted = slices.Concat(doubted, causes[effect.Repairs])
+	}
+	if ready != allReady && len(doubted) > 0 {
+		causes.Add(effect.Unknown, text.Some(doubted)+" "+ready.String())
+	}
+}

@@ -1,0 +1,77 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/nodemanager/node-manager/test/fixture"
+)
+
+func healthCheck(conditions string) string {
+	return fixture.Object(fixture.V1beta2, "MachineHealthCheck", fixture.Namespace, "check",
+		"spec: {clusterName: main, selector: {matchLabels: {a: b}}, checks: {unhealthyNodeConditions: ["+conditions+"]}}")
+}
+
+const notReady = "{type: Ready, status: 'False', timeoutSeconds: 300}"
+
+func TestAConditionThatAReadyNodeMayHaveIsUnknown(t *testing.T) {
+	const deadlock = notReady + ", {type: KernelDeadlock, status: 'True', timeoutSeconds: 60}"
+	labelled := spec(capiPool, "template: {metadata: {labels: {a: b}}}")
+	expectPlan(t, labelled+healthCheck(notReady), healthCheck(deadlock), "", "unknown check 0")
+	expectPlan(t, capiPool+healthCheck(deadlock), labelled, "", "unknown p 3")
+	expectPlan(t, capiPool+healthCheck("{type: UpToDate, status: 'True'}"), labelled, "", "unknown p 3")
+	expectPlan(t, machine(mcmPool, "nodeConditions: DiskPressure"), mcmPool, "", "unknown p 3")
+	expectPlan(t, mcmPool, machine(mcmPool, "nodeConditions: FrequentKubeletRestart"), "", "unknown p 3")
+
+	group := fixture.CAPIGroup("web")
+	expectPlan(t, group+healthCheck(deadlock), spec(group, "nodeTemplate: {labels: {c: d}}"), "", "update web-a 0, update web-b 0")
+	expectPlan(t, group+healthCheck(deadlock), spec(group, "nodeTemplate: {labels: {a: b}}"), "", "unknown web-a 1, unknown web-b 1")
+}
+
+func TestWhatLetsADeadMachineGoIsUnknownUnlessAllAreReady(t *testing.T) {
+	labelled, check := spec(capiPool, "template: {metadata: {labels: {a: b}}}"), healthCheck(notReady)
+	file := fixture.With(labelled, "status: null")
+	skipping := func(pool string) string {
+		return spec(pool, "template: {metadata: {annotations: {cluster.x-k8s.io/skip-remediation: ''}}}")
+	}
+	limited := spec(check, "remediation: {triggerIf: {unhealthyLessThanOrEqualTo: 0}}")
+	group, topology := fixture.CAPIGroup("web"), kubeadmTemplates()+kubeadmClass+kubeadmCluster
+	checked := func(seconds string) string {
+		return strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, healthCheck: {checks: {unhealthyNodeConditions: ["+strings.Replace(notReady, "300", seconds, 1)+"]}}", 1)
+	}
+	for _, test := range []struct{ before, after, want string }{
+		{file, check, "unknown check 3"},
+		{labelled, check, ""},
+		{file + annotated(check, "cluster.x-k8s.io/paused: ''"), check, "unknown check 3"},
+		{file + limited, check, "unknown check 3"},
+		{labelled + limited, check, ""},
+		{skipping(file) + check, file, "unknown p 3"},
+		{skipping(labelled) + check, labelled, "update p 0"},
+		{file + check, strings.Replace(check, "300", "60", 1), ""},
+		{fixture.With(capiPool, "{metadata: {name: q}, status: null}"), file + check, "create p 3"},
+		{topology, checked("300"), "unknown shop-web 2"},
+		{kubeadmTemplates() + kubeadmClass + checked("300"), checked("60"), "update shop-web 0"},
+		{group, spec(group, "repair: {}"), "unknown web 0"},
+		{spec(group, "repair: {after: 5m}"), spec(group, "repair: {after: 6m}"), "update web-a 0, update web-b 0"},
+	} {
+		expectPlan(t, test.before, test.after, "", test.want)
+	}
+}
+
+func TestAHealthCheckMayReplaceAMachineOfAControlPlane(t *testing.T) {
+	cluster := spec(fixture.MainCluster(), "controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: KubeadmControlPlane, name: cp}")
+	for ready, want := range map[string]string{"3": "", "2": "unknown check 3"} {
+		in := input(cluster+fixture.With(plane("KubeadmControlPlane", "replicas: 3"), "status: {replicas: 3, readyReplicas: "+ready+"}"), healthCheck(notReady), "")
+		in.Live = true
+		expectChanges(t, in, want)
+	}
+}
+
+func TestTheEndOfAClustersPauseLetsItsHealthChecksAct(t *testing.T) {
+	cluster := fixture.Object(fixture.V1beta2, "Cluster", fixture.Namespace, "main", "spec: {paused: false}")
+	for checks, want := range map[string]string{"": "", healthCheck(notReady): "unknown main 0"} {
+		in := input(spec(cluster, "paused: true")+capiPool+checks, cluster, "")
+		in.Live = true
+		expectChanges(t, in, want)
+	}
+}
