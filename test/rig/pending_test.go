@@ -131,3 +131,13 @@ func TestPlanAllowsForEachWayInWhichAPoolHasBeenApplied(t *testing.T) {
 	gate := product.Run(s.ctx, "plan", "--fail-on", "roll", "-f", s.file(plain))
 	s.Expect(gate).To(And(HaveField("Code", 1), HaveField("Stdout", ContainSubstring("failureDomain"))))
 }
+
+func TestPlanCountsTheOldMachineThatOnDeleteTakesFromAStuckRollout(t *testing.T) {
+	s := newStory(t).withCluster("surplus").withHealthyPool()
+	old := s.machines()[s.pool.Name]
+	s.roll(rig.Hang)
+	stopped := rig.With(s.pool.Deployment(), "spec: {rollout: {strategy: {type: OnDelete}}}")
+	s.Eventually(func() map[string][]string { return s.planned(stopped) }).Should(HaveKey("delete"))
+	s.apply(stopped)
+	s.Eventually(func() []string { return s.machines()[s.pool.Name] }).ShouldNot(ContainElements(old))
+}

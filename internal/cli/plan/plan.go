@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,13 +25,13 @@ import (
 )
 
 type planCommand struct {
-	cmd             *cobra.Command
-	from            *command.Source
-	format          *string
-	namespace       string
-	against, failOn []string
-	prune, replace  bool
-	contexts        *[]string
+	cmd                 *cobra.Command
+	from                *command.Source
+	format              *string
+	namespace, deployer string
+	against, failOn     []string
+	prune, replace      bool
+	contexts            *[]string
 	// gaps are the warnings about the files that leave the plan incomplete.
 	gaps []string
 	// unplaced are the files' objects that name no namespace.
@@ -62,6 +63,8 @@ or refused.`,
 	cmd.Flags().StringArrayVar(&p.against, "against", nil,
 		"compare with this file or folder, and not with the cluster (repeatable)")
 	cmd.Flags().BoolVar(&p.prune, "prune", false, "take what the files no longer have to be deleted")
+	cmd.Flags().StringVar(&p.deployer, "deployer", "",
+		"with --prune, the name of the Helm release, Kustomization or Application that applies the files")
 	cmd.Flags().BoolVar(&p.replace, "replace", false,
 		"take each file to replace its whole object, as with kubectl replace or helm --force-replace")
 	cmd.Flags().StringSliceVar(&p.failOn, "fail-on", nil,
@@ -80,6 +83,8 @@ func (p *planCommand) checkFlags() error {
 		return errors.New("plan needs the files that are to be applied: -f or -k")
 	case p.replace && len(p.against) > 0:
 		return errors.New("--replace: only the cluster shows what others have set in an object; leave out --against")
+	case p.deployer != "" && (!p.prune || len(p.against) > 0):
+		return errors.New("--deployer: it says what --prune takes from a cluster; add --prune, and leave out --against")
 	case len(*p.contexts) > 1:
 		return errors.New("--context: plan compares with one cluster; run it once for each")
 	case len(*p.contexts) == 1:
@@ -137,7 +142,7 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 		return in, errors.New("the files hold no NodeGroup, pool, Cluster, ClusterClass or template")
 	}
 	in.Live, in.Prune, in.Replace, p.gaps = len(p.against) == 0, p.prune, p.replace, files.Input.Gaps()
-	in.Written = plan.Written{}
+	in.Deployer, in.Written = p.deployer, plan.Written{}
 	p.noteWritten(in.Written, files.Input)
 	for _, earlier := range command.AboutMachines(files.Input.Shadowed) {
 		p.gaps = append(p.gaps, fmt.Sprintf("%s stands twice, and kubectl would apply one copy after the other",
@@ -190,7 +195,7 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	if err != nil {
 		return err
 	}
-	query := apiserver.Query{Namespace: p.namespace, Whole: func(ref object.Ref) bool {
+	query := apiserver.Query{Namespace: p.namespace, Managers: true, Whole: func(ref object.Ref) bool {
 		return ref.Kind != kinds.CAPIMachine.Name
 	}}
 	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet,
@@ -225,6 +230,13 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 		in.Settings = in.Settings.Inferring(in.Facts)
 	}
 	readNeeds(ctx, client, in)
+	in.Machines = sync.OnceValues(func() ([]*unstructured.Unstructured, error) {
+		read := client.Read(ctx, apiserver.Query{
+			Namespace: p.namespace, Whole: func(object.Ref) bool { return true },
+			Feeds: []facts.Feed{{Kind: kinds.CAPIMachine}, {Kind: kinds.MCMMachine}, {Kind: kinds.Node}},
+		})
+		return read.Objects, read.Facts.Require(kinds.CAPIMachine, kinds.MCMMachine)
+	})
 	return nil
 }
 

@@ -87,13 +87,15 @@ func (c Change) scale(from, to int64, note string) []Change {
 	return changes
 }
 
+const onlyNewMachines = "which only new machines get"
+
 // besideReplacing gives the changes for all causes but those that replace machines.
 func (c Change) besideReplacing(causes effect.Causes, machines int64) []Change {
 	return slices.Concat(
 		c.withAny(causes[effect.Refused], Refused, 0, "%s, which is refused"),
 		c.withAny(causes[effect.Unlisted], Unknown, machines, "%s, and plan has no rule for that"),
 		c.withAny(causes[effect.Unknown], Unknown, machines, "%s, and plan cannot tell what that does to machines"),
-		c.withAny(causes[effect.NewMachines], Update, 0, "%s, which only new machines get"),
+		c.withAny(causes[effect.NewMachines], Update, 0, "%s, "+onlyNewMachines),
 		c.withAny(slices.Concat(causes[effect.InPlace], causes[effect.Repairs], causes[effect.StartsRepair]),
 			Update, 0, "%s"),
 	)

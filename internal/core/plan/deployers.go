@@ -26,7 +26,7 @@ func isDeployer(ref object.Ref) bool {
 }
 
 // deployerOf names what has applied an object, by the marks on it. It is zero if there are none. The result has no
-// namespace if it cannot be read from a cluster, and no group if it is no object at all.
+// group if it is no object, as a release of Helm is not.
 func deployerOf(obj *unstructured.Unstructured) object.Ref {
 	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
 	tracked, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
@@ -41,12 +41,14 @@ func deployerOf(obj *unstructured.Unstructured) object.Ref {
 			Namespace: labels[kind.Group+"/namespace"], Name: labels[kind.Group+"/name"],
 		}
 	}
-	release := annotations["meta.helm.sh/release-namespace"] + annotations["meta.helm.sh/release-name"]
 	for _, by := range []object.Ref{
 		{Group: application.Group, Kind: application.Kind, Name: tracked},
 		{Kind: "ApplySet", Name: labels[deployment.ApplySetLabel]},
 		ofFlux(helmRelease),
-		{Kind: "Release", Name: release},
+		{
+			Kind: "Release", Namespace: annotations["meta.helm.sh/release-namespace"],
+			Name: annotations["meta.helm.sh/release-name"],
+		},
 		ofFlux(kustomization),
 		{Kind: "App", Name: labels["kapp.k14s.io/app"]},
 	} {

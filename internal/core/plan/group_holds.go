@@ -41,6 +41,10 @@ func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) st
 	}
 	old := nodegroup.Read(p.before[group.Ref])
 	was, is := old.Requests, group.Requests
+	// A longer soak starts nothing.
+	if group.Spec.Rollout.SoakTime() >= old.Spec.Rollout.SoakTime() {
+		old.Spec.Rollout.Soak = group.Spec.Rollout.Soak
+	}
 	switch {
 	case !old.Ephemeral():
 		return "it becomes CloudEphemeral, and files do not show whether it takes back pools that it had before"

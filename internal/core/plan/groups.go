@@ -11,6 +11,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
@@ -193,6 +194,9 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 			edit.causes.Add(effect.Unknown, d.String()+" while its template marks machines for remediation")
 		case d.Field == provision.RepairField && !wanted.Repair.Off:
 			edit.causes.Add(effect.Repairs, d.String())
+			if live.Group == kinds.CAPI {
+				edit.causes.Add(effect.Unknown, p.flagged(clusterIn(live.Namespace, live.Cluster), nil)...)
+			}
 		default:
 			edit.causes.Add(effect.InPlace, d.String())
 		}

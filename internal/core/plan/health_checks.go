@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,64 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
-
-// ordinaryCheck matches the conditions that a ready machine does not have, written as Type=Status. Its Node may
-// well have others, such as KernelDeadlock=True, and plan does not see Nodes.
-var ordinaryCheck = regexp.MustCompile(`^(Node)?Ready=(False|Unknown)$`)
-
-// flagsHealthy names the conditions that are added to a health check, and that a working machine may well have.
-func flagsHealthy(before, after []string) (causes []string) {
-	for _, condition := range after {
-		if !slices.Contains(before, condition) && !ordinaryCheck.MatchString(condition) {
-			causes = append(causes, "a machine with "+condition+" comes to count as unhealthy")
-		}
-	}
-	return causes
-}
-
-// mcmChecks are the conditions for which MCM replaces a machine of the pool.
-func mcmChecks(pool *unstructured.Unstructured) (conditions []string) {
-	named := cmp.Or(object.Text(pool, "spec", "template", "spec", "nodeConditions"), mcm.DefaultConditions)
-	for name := range strings.SplitSeq(named, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			conditions = append(conditions, name+"=True")
-		}
-	}
-	return conditions
-}
-
-func conditionsOf(lists ...[]class.UnhealthyCondition) (conditions []string) {
-	for _, condition := range slices.Concat(lists...) {
-		conditions = append(conditions, condition.Type+"="+condition.Status)
-	}
-	return conditions
-}
-
-// checksOf are those of a MachineHealthCheck in either API version. It may be nil.
-func checksOf(check *unstructured.Unstructured) []string {
-	var read struct {
-		Spec struct {
-			Checks   class.Checks               `json:"checks"`
-			Nodes    []class.UnhealthyCondition `json:"unhealthyConditions"`
-			Machines []class.UnhealthyCondition `json:"unhealthyMachineConditions"`
-		} `json:"spec"`
-	}
-	if check != nil {
-		// What does not fit, the API server refuses.
-		_ = object.Decode(check.Object, &read)
-	}
-	spec := read.Spec
-	return conditionsOf(spec.Checks.NodeConditions, spec.Checks.MachineConditions, spec.Nodes, spec.Machines)
-}
 
 // exposures has a change for each of the planned pools on which a health check, that itself stays as it is, may
 // come to act.
@@ -121,10 +69,13 @@ func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstruc
 	check, ready := capi.ReadHealthCheck(obj), p.readiness(ref)
 	comes := !covers(check, p.before[ref]) && (covers(check, p.after[ref]) || p.relabels(row, check))
 	switch {
-	case comes && len(flagsHealthy(nil, checksOf(obj))) > 0:
+	case comes && len(p.flagged(clusterOf(obj), symptomsOf(obj))) > 0:
 		return "may flag working machines, and may come to select those of this pool"
 	case comes && ready != allReady:
 		return "may come to select its machines " + ready.String()
+	case strings.Contains(row.Why, onlyNewMachines) && covers(check, p.after[ref]) &&
+		slices.Contains(symptomsOf(obj), symptom{"UpToDate", "False", false}):
+		return "replaces the machines that are not up to date"
 	case row.Action == Scale && ready == someUnready && check.Stopped && covers(check, p.after[ref]):
 		return "has stopped at its limit, and may go on to replace machines with the new count"
 	default:
@@ -138,7 +89,7 @@ const skipRemediation = kinds.CAPI + "/skip-remediation"
 func marksForRemediation(pool *unstructured.Unstructured) (marks bool) {
 	if pool != nil {
 		_, marks, _ = unstructured.NestedString(pool.Object, "spec", "template", "metadata", "annotations",
-			kinds.CAPI+"/remediate-machine")
+			remediateMachine)
 	}
 	return marks
 }
@@ -174,7 +125,7 @@ func (p *planner) healthCheck(ref object.Ref) []Change {
 	causes := effect.Causes{what: {"it changes when machines are replaced"}}
 	doubtRepairs(causes, ready)
 	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
-	causes.Add(effect.Unknown, flagsHealthy(nil, checksOf(p.after[ref]))...)
+	causes.Add(effect.Unknown, p.flagged(cluster, symptomsOf(p.after[ref]))...)
 	return row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]}, machines)
 }
 
@@ -189,4 +140,17 @@ func (p *planner) coversNew(check fleet.HealthCheck) bool {
 		}
 	}
 	return false
+}
+
+// prunedCheck knows that a group repairs a pool itself once no one else's health check selects it.
+func (p *planner) prunedCheck(ref object.Ref) (changes []Change) {
+	check := capi.ReadHealthCheck(p.before[ref])
+	for _, pool := range p.members[clusterOf(p.before[ref])] {
+		if ready := p.readiness(pool); ready != allReady && p.gone[pool] == "" && covers(check, p.before[pool]) &&
+			readPool(p.before[pool]).Provisioned != nil {
+			changes = append(changes, p.rowFor(pool).with(Unknown, p.machinesIn(pool),
+				"its group's repair takes over from MachineHealthCheck %s %s", ref.Name, ready)...)
+		}
+	}
+	return changes
 }

@@ -24,12 +24,16 @@ type Input struct {
 	Objects []*unstructured.Unstructured
 	// Unread says why an object that was asked for is not among them, although it may exist.
 	Unread map[object.Ref]error
+	// Machines reads a cluster's Machines, and the Nodes that it can. Few plans need those, and there may be many.
+	Machines func() ([]*unstructured.Unstructured, error)
 	// Live is set if the state is a cluster's, and not that of other files.
 	Live bool
 	// OneNamespace is set if the cluster's other namespaces were not read.
 	OneNamespace bool
 	// Prune is set if what the state has, and the files do not, is deleted.
 	Prune bool
+	// Deployer names the release, the Kustomization or the Application that applies the files, if the user has.
+	Deployer string
 	// Replace is set if each file takes the place of its whole object, with what others have set in it.
 	Replace bool
 	Files   []*unstructured.Unstructured
@@ -96,7 +100,7 @@ func (p *planner) restsOn(ref object.Ref) (refs []object.Ref) {
 	if p.Prune && ownerOfSet(obj).Name == "" && BearsOnMachines(ref) {
 		refs = append(append(refs, targetsOf(obj)...), namespaceOf(ref))
 	}
-	if by := deployerOf(obj); p.Prune && by.Namespace != "" || p.inFiles(by) {
+	if by := deployerOf(obj); p.Prune && isDeployer(by) && by.Namespace != "" || p.inFiles(by) {
 		refs = append(refs, by)
 	}
 	// A mark does not say in which namespace its Application is.

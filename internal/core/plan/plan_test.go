@@ -99,6 +99,8 @@ func TestPlanOfGroups(t *testing.T) {
 		{fixture.Cloud(mcm, "maxUnavailablePerZone: 1"), mcm, "update web-a 0, update web-b 0", ""},
 		{mcm, fixture.Cloud(mcm, "maxSurgePerZone: 3"), "update web-a 0, update web-b 0", ""},
 		{mcm, spec(mcm, "rollout: {deadline: 1m}"), "unknown web 0", ""},
+		{mcm, spec(mcm, "rollout: {soak: 1m}"), "unknown web 0", ""},
+		{mcm, spec(mcm, "rollout: {soak: 1h}"), "", ""},
 		{mcm, spec(mcm, "repair: {}"), "update web-a 0, update web-b 0", ""},
 		{restarted(mcm), restarted(mcm), "", ""},
 		{restarted(capi), restarted(capi), "", ""},
@@ -132,6 +134,7 @@ func TestPlanOfPools(t *testing.T) {
 		{mcm, machine(mcm, "drainTimeout: 5m"), "update p 0"},
 		{mcm, fixture.With(mcm, "spec: {replicas: null}"), "scale p 3"},
 		{capi, fixture.With(capi, "spec: {replicas: null}"), "scale p 2"},
+		{fixture.With(capi, "status: {replicas: 4}"), spec(capi, "replicas: 0"), "scale p 4"},
 		{capi, fixture.With(upgraded, "spec: {rollout: {strategy: {type: OnDelete}}}"), "update p 0"},
 		{fixture.With(upgraded, "spec: {paused: true}"), upgraded, "update p 0"},
 		{fixture.With(upgraded, "{spec: {paused: true}, status: null}"), upgraded, "unknown p 3"},
@@ -188,7 +191,12 @@ func TestALooserPaceIsUnknownUnlessNoRolloutIsStuck(t *testing.T) {
 	}
 	expectPlan(t, paced(file, "maxUnavailable: 2"), paced(file, "maxUnavailable: 1"), "", "update p 0")
 	expectPlan(t, fixture.With(capiPool, "status: {upToDateReplicas: 1}"), paced(capiPool, "maxUnavailable: 1"), "", "roll p 2")
+	const onDelete = "rollout: {strategy: {type: OnDelete}}"
+	expectPlan(t, file, spec(file, onDelete), "", "unknown p 3")
+	expectPlan(t, capiPool, spec(capiPool, onDelete), "", "update p 0")
+	expectPlan(t, fixture.With(capiPool, "status: {replicas: 4}"), spec(capiPool, onDelete), "", "delete p 1")
 	mcm := fixture.With(mcmPool, "status: null")
+	expectPlan(t, mcm, spec(mcm, "strategy: {type: Recreate}"), "", "unknown p 3")
 	expectPlan(t, mcm, spec(mcm, "strategy: {rollingUpdate: {maxUnavailable: 1}}"), "", "unknown p 3")
 	loose := strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, rollout: {strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 1}}}", 1)
 	expectPlan(t, kubeadmTemplates()+kubeadmClass+kubeadmCluster, loose, "", "unknown shop-web 2")

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -90,27 +88,13 @@ func (e *poolEdit) allowForAutoscaler(wasGiven, isGiven bool) {
 func (e *poolEdit) judge() []Change {
 	machines := max(machinesOf(e.before), e.from)
 	doubtRepairs(e.causes, readinessOf(e.before))
-	replacing := e.replacing(machines)
-	return slices.Concat(replacing, e.row.scale(e.from, e.to, e.note), e.row.besideReplacing(e.causes, machines))
-}
-
-// allowsMoreUnavailable also tries a large count, since files may not have that of an autoscaled pool.
-func allowsMoreUnavailable(pace [2]fleet.Strategy, machines int64) bool {
-	return slices.ContainsFunc([]int{int(machines), 100}, func(n int) bool {
-		return unavailable(pace[1], n) > unavailable(pace[0], n)
-	})
-}
-
-// unavailable is how many of so many machines a rollout may take before their successors are ready.
-func unavailable(strategy fleet.Strategy, machines int) int {
-	// What cannot be read is refused, or is a variable, and has a row for that.
-	surge, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(strategy.MaxSurge, intstr.FromInt32(1)),
-		machines, true)
-	allowed, _ := intstr.GetScaledValueFromIntOrPercent(strategy.MaxUnavailable, machines, false)
-	if surge == 0 {
-		return max(allowed, 1)
+	// The machines that a rollout has added go too.
+	if e.to == 0 && e.from > 0 {
+		e.from = machines
 	}
-	return allowed
+	replacing := e.replacing(machines)
+	return slices.Concat(replacing, e.endsSurge(), e.row.scale(e.from, e.to, e.note),
+		e.row.besideReplacing(e.causes, machines))
 }
 
 // waits reports whether a pool leaves its outdated machines alone. MCM ignores a pool that has no strategy.
@@ -145,7 +129,7 @@ func (e *poolEdit) replacing(machines int64) []Change {
 	case e.after.Strategy == "InPlaceUpdate":
 		return e.row.with(Unknown, machines, "%s, and its strategy updates machines in place", why)
 	case e.after.Kind == fleet.BareMachineSet || e.after.Strategy == "OnDelete":
-		return e.row.with(Update, 0, "%s, which only new machines get", why)
+		return e.row.with(Update, 0, "%s, %s", why, onlyNewMachines)
 	case e.paused || e.after.RolloutPaused:
 		why += "; it begins when the pause ends"
 	}

@@ -149,7 +149,7 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 		template = cmp.Or(set, template)
 	}
 	edit.restart(capi.RestartOf(old), capi.RestartOf(next), "spec.rollout.after")
-	edit.causes.Add(effect.Unknown, flagsHealthy(mcmChecks(old), mcmChecks(next))...)
+	edit.causes.Add(effect.Unknown, p.flagged(after.Ref, addedSymptoms(old, next))...)
 	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool { return replaces(set, template) })
 
 	if before.Deleting && edit.wasPaused && !edit.paused {

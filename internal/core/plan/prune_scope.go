@@ -10,6 +10,7 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
@@ -19,6 +20,9 @@ import (
 // isMadeByController holds for what nobody applies, although a cluster or a dump has it.
 func isMadeByController(obj *unstructured.Unstructured) bool {
 	marks := fleet.ReadMarks(obj)
+	if object.RefOf(obj).GroupKind() == kinds.HealthCheck.GroupKind() && capi.ReadHealthCheck(obj).Pool != "" {
+		return true
+	}
 	return ownerOfSet(obj).Name != "" || isMachine(object.RefOf(obj)) && metav1.GetControllerOf(obj) != nil ||
 		ofTopology(obj) && !isCluster(object.RefOf(obj)) ||
 		marks.Complete(obj.GetName()) && !marks.Adopted
@@ -79,9 +83,10 @@ func (p *planner) origins() func(object.Ref) origin {
 		source := deployerOf(p.before[ref])
 		isMarked := source.Kind != ""
 		switch {
-		case !p.Live || isMarked && sources[source]:
+		case !p.Live || isMarked && (sources[source] || source.Name == p.Deployer):
 			return theseFiles
-		case isMarked && anyMarked, !BearsOnMachines(ref) && ref.Kind != "Namespace":
+		// A tool that marks what it applies prunes nothing else.
+		case anyMarked && (isMarked || !sources[source]), !BearsOnMachines(ref) && ref.Kind != "Namespace":
 			return otherFiles
 		case isGroup(ref) || named[ref] != "",
 			ref.Kind != "Namespace" && scopes[scope{ref.GroupKind(), ref.Namespace}]:

@@ -92,6 +92,26 @@ func TestPruningWhatAClusterHasBesideItsPools(t *testing.T) {
 	}
 }
 
+func TestAToolThatMarksPrunesOnlyWhatHasItsMark(t *testing.T) {
+	of := func(release, name string) string {
+		return annotated(fixture.With(capiPool, "metadata: {name: "+name+"}"), "meta.helm.sh/release-name: "+release)
+	}
+	in := input(of("a", "kept")+of("b", "other")+capiPool, of("a", "kept"), "")
+	in.Live, in.Prune = true, true
+	expectChanges(t, in, "")
+	in.Deployer = "b"
+	expectChanges(t, in, "delete other 3")
+}
+
+func TestAPrunedHealthCheckLeavesTheRepairToTheGroup(t *testing.T) {
+	group := spec(fixture.CAPIGroup("web"), "nodeTemplate: {labels: {a: b}}")
+	for before, want := range map[string]string{group: "unknown web-a 1, unknown web-b 1", fixture.CAPIGroup("web"): ""} {
+		in := input(before+healthCheck(notReady), before, "")
+		in.Prune = true
+		expectChanges(t, in, want)
+	}
+}
+
 func TestADeployerOfMachinesThatChangesIsUnknown(t *testing.T) {
 	release := fixture.Object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "flux", "pools", "spec: {interval: 1m, values: {image: a}}")
 	app := fixture.Object("argoproj.io/v1alpha1", "Application", "argocd", "pools", "spec: {source: {targetRevision: v1}}")

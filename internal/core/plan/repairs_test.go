@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/nodemanager/node-manager/test/fixture"
 )
 
@@ -26,6 +28,35 @@ func TestAConditionThatAReadyNodeMayHaveIsUnknown(t *testing.T) {
 	group := fixture.CAPIGroup("web")
 	expectPlan(t, group+healthCheck(deadlock), spec(group, "nodeTemplate: {labels: {c: d}}"), "", "update web-a 0, update web-b 0")
 	expectPlan(t, group+healthCheck(deadlock), spec(group, "nodeTemplate: {labels: {a: b}}"), "", "unknown web-a 1, unknown web-b 1")
+}
+
+func TestAgainstAClusterOnlyAConditionThatAMachineMayHaveIsUnknown(t *testing.T) {
+	const deadlock = "status: {conditions: [{type: KernelDeadlock, status: 'True'}]}"
+	ofCAPI := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "m", "{spec: {clusterName: main, providerID: id}, status: {nodeRef: {name: node}}}")
+	ofMCM := fixture.Object(fixture.MCM, "Machine", fixture.Namespace, "m", "metadata: {labels: {pool: p}}")
+	node := fixture.Object("v1", "Node", "", "node", "spec: {providerID: id}")
+	check, lenient := healthCheck("{type: KernelDeadlock, status: 'True'}"), machine(mcmPool, "nodeConditions: DiskPressure")
+	for _, test := range []struct{ live, file, machines, want string }{
+		{capiPool, check, ofCAPI + node, ""},
+		{capiPool, check, ofCAPI + fixture.With(node, deadlock), "unknown check 0"},
+		{capiPool, check, ofCAPI, "unknown check 0"},
+		{capiPool, check, ofCAPI + spec(node, "providerID: other"), "unknown check 0"},
+		{capiPool, check, spec(ofCAPI, "clusterName: other"), ""},
+		{capiPool, healthCheck(notReady), ofCAPI, ""},
+		{capiPool, healthCheck(notReady), annotated(ofCAPI, "cluster.x-k8s.io/remediate-machine: ''"), "unknown check 0"},
+		{lenient, mcmPool, ofMCM, "update p 0"},
+		{lenient, mcmPool, fixture.With(ofMCM, deadlock), "unknown p 3"},
+	} {
+		in := input(test.live, test.file, "")
+		in.Live, in.Machines = true, func() ([]*unstructured.Unstructured, error) { return fixture.ParseAll(test.machines), nil }
+		expectChanges(t, in, test.want)
+	}
+}
+
+func TestAHealthCheckMayReplaceWhatOnDeleteWouldKeep(t *testing.T) {
+	pool := spec(capiPool, "template: {metadata: {labels: {a: b}}}, rollout: {strategy: {type: OnDelete}}")
+	check := spec(healthCheck(notReady), "checks: {unhealthyMachineConditions: [{type: UpToDate, status: 'False'}]}")
+	expectPlan(t, pool+check, machine(pool, "version: v1.35.0"), "", "unknown p 3")
 }
 
 func TestWhatLetsADeadMachineGoIsUnknownUnlessAllAreReady(t *testing.T) {

@@ -2,13 +2,11 @@ package plan
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
@@ -117,7 +115,7 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 	}
 	var changes []Change
 	if to.Kind == class.ControlPlane {
-		edit := planeOfTopology(live.row, from, to, versions, edits)
+		edit := p.planeOfTopology(live.row, from, to, versions, edits)
 		edit.paused, edit.readiness = after.cluster.Spec.Paused, p.readiness(live.pool.Ref)
 		changes = edit.judge()
 	} else {
@@ -132,7 +130,7 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 	return append(changes, live.row.with(Unknown, live.machines, "%s", doubt)...)
 }
 
-func planeOfTopology(row Change, from, to topology.Role, versions [2]string, edits edits) planeEdit {
+func (p *planner) planeOfTopology(row Change, from, to topology.Role, versions [2]string, edits edits) planeEdit {
 	var planes [2]*unstructured.Unstructured
 	for i, role := range []topology.Role{from, to} {
 		spec := map[string]any{}
@@ -156,7 +154,7 @@ func planeOfTopology(row Change, from, to topology.Role, versions [2]string, edi
 	causes := capi.PlaneCauses(planes[0], planes[1], differences)
 	// The topology gives a template that has changed a new name.
 	causes.Add(capi.Outdating(planes[1]), edits.describe(topology.Infrastructure, "machine")...)
-	addSettings(causes, from, to)
+	p.addSettings(causes, row, from, to)
 	return planeEdit{
 		row: row, before: planes[0], after: planes[1], causes: causes,
 		rounds: capi.MinorsBetween(versions[0], versions[1]),
@@ -189,7 +187,7 @@ func (p *planner) poolOfTopology(live located, from, to topology.Role, versions 
 		edit.addTemplateChange(change, said[change.Part][0])
 	}
 	edit.restart(from.Restart.After, to.Restart.After, to.Path+".rollout.after")
-	addSettings(edit.causes, from, to)
+	p.addSettings(edit.causes, live.row, from, to)
 	// Workers skip as many versions as the kubelet's skew allows.
 	edit.rounds = (capi.MinorsBetween(versions[0], versions[1]) + fleet.MostBehind - 1) / fleet.MostBehind
 	// A field that the topology never sets stays as someone else has set it on the pool.
@@ -212,89 +210,4 @@ func (p *planner) poolOfTopology(live located, from, to topology.Role, versions 
 		edit.to = edit.from
 	}
 	return edit
-}
-
-// effectiveStrategy takes the topology's rollout whole, if it has one, as Cluster API does.
-func effectiveStrategy(role topology.Role) fleet.Strategy {
-	strategy := role.OfClass.Strategy
-	if role.Strategy != (class.Strategy{}) || role.Restart.After != "" {
-		strategy = role.Strategy
-	}
-	return fleet.NewStrategy(strategy.Type, strategy.RollingUpdate)
-}
-
-func domainOf(role topology.Role) string {
-	return cmp.Or(strings.Join(role.FailureDomains, ","), strings.Join(role.OfClass.FailureDomains, ","))
-}
-
-func annotationsOf(role topology.Role) labels.Set {
-	return labels.Merge(role.OfClass.Metadata.Annotations, role.Metadata.Annotations)
-}
-
-// addSettings notes what else changes in the topology or the class.
-func addSettings(causes effect.Causes, from, to topology.Role) {
-	differences := func(of func(class.Role) any) []overlay.Difference {
-		encode := func(role topology.Role) any {
-			return object.Encode(map[string]any{"topology": of(role.Role), "class": of(role.OfClass)})
-		}
-		return slices.DeleteFunc(overlay.Diff(encode(from), encode(to)), overlay.Difference.Empty)
-	}
-	for _, setting := range []struct {
-		name   string
-		effect effect.Effect
-		of     func(class.Role) any
-	}{
-		{"metadata", effect.InPlace, func(r class.Role) any { return r.Metadata }},
-		{"taints", effect.InPlace, func(r class.Role) any { return r.Taints }},
-		{"minReadySeconds", effect.InPlace, func(r class.Role) any { return r.MinReadySeconds }},
-		{"deletion", effect.InPlace, func(r class.Role) any { return r.Timeouts.Deletion(r.DeletionOrder) }},
-		{"readinessGates", effect.InPlace, func(r class.Role) any { return r.ReadinessGates }},
-		{"rollout strategy", effect.InPlace, func(r class.Role) any { return r.Strategy }},
-	} {
-		if len(differences(setting.of)) > 0 {
-			causes.Add(setting.effect, "its "+setting.name+" setting changes")
-		}
-	}
-	marks := capi.MetadataFields(capi.MetadataFields(nil, "topology"), "class")
-	causes.Add(effect.Unknown, marks.Sort(differences(func(r class.Role) any { return r.Metadata }))[effect.Unknown]...)
-	check := func(r class.Role) any { return []any{r.Checks, r.Remediation, r.MaxInFlight, r.CheckEnabled} }
-	if len(differences(check)) > 0 {
-		addHealthCheck(causes, from, to)
-	}
-	if annotationsOf(from).Has(skipRemediation) && !annotationsOf(to).Has(skipRemediation) {
-		causes.Add(effect.StartsRepair, "its annotation "+skipRemediation+" is removed")
-	}
-}
-
-func addHealthCheck(causes effect.Causes, from, to topology.Role) {
-	was, is, what := checkOfRole(from), checkOfRole(to), effect.Repairs
-	had := slices.Concat(was.Checks.NodeConditions, was.Checks.MachineConditions)
-	has := slices.Concat(is.Checks.NodeConditions, is.Checks.MachineConditions)
-	if is.HasHealthCheck() && (!was.HasHealthCheck() || !reflect.DeepEqual(was.Remediation, is.Remediation)) {
-		what, had = effect.StartsRepair, nil
-	}
-	for _, condition := range has {
-		i := slices.IndexFunc(had, func(old class.UnhealthyCondition) bool {
-			return old.Type == condition.Type && old.Status == condition.Status
-		})
-		if i < 0 {
-			what = effect.StartsRepair
-		}
-		if i < 0 || ptr.Deref(condition.TimeoutSeconds.Int(), 0) < ptr.Deref(had[i].TimeoutSeconds.Int(), 0) {
-			causes.Add(effect.Unknown, flagsHealthy(nil, conditionsOf([]class.UnhealthyCondition{condition}))...)
-		}
-	}
-	causes.Add(what, "its health check setting changes")
-}
-
-// checkOfRole returns the topology's role if it has a health check, which then counts whole, and else the class's.
-func checkOfRole(role topology.Role) class.Role {
-	switch {
-	case !ptr.Deref(role.CheckEnabled, true):
-		return class.Role{}
-	case role.HasHealthCheck():
-		return role.Role
-	default:
-		return role.OfClass
-	}
 }

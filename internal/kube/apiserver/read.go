@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -42,6 +43,8 @@ type Query struct {
 	Namespace string
 	// Whole, if set, picks the objects of which more is kept than their facts.
 	Whole func(object.Ref) bool
+	// Managers keeps the names of the field managers of those, without their fields.
+	Managers bool
 	// Labels keeps those of all but machines and Nodes, which are many.
 	Labels bool
 }
@@ -77,7 +80,14 @@ func (c *Client) readFeed(ctx context.Context, feed facts.Feed, query Query) Sta
 			return kept{fact: feed.Read(obj)}
 		}
 		fact := feed.Read(obj)
-		obj.SetManagedFields(nil)
+		var managers []metav1.ManagedFieldsEntry
+		if query.Managers {
+			managers = obj.GetManagedFields()
+		}
+		for i := range managers {
+			managers[i].FieldsV1 = nil
+		}
+		obj.SetManagedFields(managers)
 		return kept{fact, obj}
 	})
 	listing := facts.Listing{Status: status}

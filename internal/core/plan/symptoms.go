@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+)
+
+// symptom is a condition for which a machine is replaced.
+type symptom struct {
+	kind, status string
+	// ofNode is set if the condition is its Node's, and not the Machine's own.
+	ofNode bool
+}
+
+// isUnready holds for what no ready machine has. One may well have others, such as KernelDeadlock=True.
+func (s symptom) isUnready() bool {
+	return (s.kind == "Ready" || s.kind == "NodeReady") && s.status != "True"
+}
+
+// timeoutsOf has the seconds for which each symptom of a health check must last.
+func timeoutsOf(checks class.Checks) map[symptom]int64 {
+	timeouts := map[symptom]int64{}
+	for ofNode, conditions := range map[bool][]class.UnhealthyCondition{
+		true: checks.NodeConditions, false: checks.MachineConditions,
+	} {
+		for _, condition := range conditions {
+			timeouts[symptom{condition.Type, condition.Status, ofNode}] = ptr.Deref(condition.TimeoutSeconds.Int(), 0)
+		}
+	}
+	return timeouts
+}
+
+// symptomsOf are those of a MachineHealthCheck in either API version.
+func symptomsOf(check *unstructured.Unstructured) []symptom {
+	var read struct {
+		Spec struct {
+			Checks   class.Checks               `json:"checks"`
+			Nodes    []class.UnhealthyCondition `json:"unhealthyConditions"`
+			Machines []class.UnhealthyCondition `json:"unhealthyMachineConditions"`
+		} `json:"spec"`
+	}
+	// What does not fit, the API server refuses.
+	_ = object.Decode(check.Object, &read)
+	spec := read.Spec
+	return slices.Collect(maps.Keys(timeoutsOf(class.Checks{
+		NodeConditions:    slices.Concat(spec.Checks.NodeConditions, spec.Nodes),
+		MachineConditions: slices.Concat(spec.Checks.MachineConditions, spec.Machines),
+	})))
+}
+
+// addedSymptoms are those that a pool of MCM gains. MCM copies a Node's conditions to its Machine, and minds
+// each of these unless it is False.
+func addedSymptoms(before, after *unstructured.Unstructured) (added []symptom) {
+	named := func(pool *unstructured.Unstructured) []string {
+		list := cmp.Or(object.Text(pool, "spec", "template", "spec", "nodeConditions"), mcm.DefaultConditions)
+		return strings.Fields(strings.ReplaceAll(list, ",", " "))
+	}
+	for _, name := range named(after) {
+		if !slices.Contains(named(before), name) {
+			added = append(added, symptom{kind: name, status: "True"}, symptom{kind: name, status: "Unknown"})
+		}
+	}
+	return added
+}
+
+const remediateMachine = kinds.CAPI + "/remediate-machine"
+
+// flagged says why a check for those symptoms may replace a ready machine. The owner is a Cluster, or a pool of MCM.
+func (p *planner) flagged(owner object.Ref, symptoms []symptom) (causes []string) {
+	if p.Machines != nil && isCluster(owner) {
+		all, err := p.Machines()
+		if err != nil || slices.ContainsFunc(all, func(machine *unstructured.Unstructured) bool {
+			return p.owns(owner, machine) && labels.Set(machine.GetAnnotations()).Has(remediateMachine)
+		}) {
+			causes = append(causes, "a machine with the annotation "+remediateMachine+" may come under a health check")
+		}
+	}
+	for _, each := range symptoms {
+		if !each.isUnready() && p.mayShow(owner, each) {
+			causes = append(causes, "a machine with "+each.kind+"="+each.status+" comes to count as unhealthy")
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(causes)))
+}
+
+func (p *planner) mayShow(owner object.Ref, wanted symptom) bool {
+	if p.Machines == nil {
+		return true
+	}
+	all, err := p.Machines()
+	// A Node's name may also be that of one in another cluster.
+	nodes := map[[2]string]*unstructured.Unstructured{}
+	for _, obj := range all {
+		if obj.GetKind() == kinds.Node.Name {
+			nodes[[2]string{obj.GetName(), object.Text(obj, "spec", "providerID")}] = obj
+		}
+	}
+	return err != nil || slices.ContainsFunc(all, func(machine *unstructured.Unstructured) bool {
+		if !p.owns(owner, machine) {
+			return false
+		}
+		if !wanted.ofNode {
+			return shows(machine, wanted)
+		}
+		name := object.Text(machine, "status", "nodeRef", "name")
+		node := nodes[[2]string{name, object.Text(machine, "spec", "providerID")}]
+		return name != "" && (node == nil || shows(node, wanted))
+	})
+}
+
+func (p *planner) owns(owner object.Ref, machine *unstructured.Unstructured) bool {
+	switch ref := object.RefOf(machine); {
+	case !isMachine(ref) || ref.Group != owner.Group || ref.Namespace != owner.Namespace:
+		return false
+	case isCluster(owner):
+		return clusterOf(machine) == owner
+	default:
+		selector, _ := selectorOf(p.before[owner])
+		return selector.Matches(labels.Set(machine.GetLabels()))
+	}
+}
+
+func shows(obj *unstructured.Unstructured, wanted symptom) bool {
+	var read struct {
+		Status struct {
+			Conditions object.Conditions `json:"conditions"`
+		} `json:"status"`
+	}
+	return object.Decode(obj.Object, &read) != nil || read.Status.Conditions.Get(wanted.kind).Status == wanted.status
+}
