@@ -5,6 +5,8 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/facts"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
@@ -25,9 +27,24 @@ func (p *planner) clusters() (changes []Change) {
 		switch resumes := pausesAll(p.before[ref]) && !pausesAll(p.after[ref]); {
 		case resumes && unseen:
 			changes = append(changes, row.with(Unknown, 0, pauseEnds)...)
-		case resumes && len(p.checks[ref]) > 0:
-			changes = append(changes, row.with(Unknown, 0, "its pause ends, and its health checks replace any machine "+
-				"that has died meanwhile, which nothing shows until then")...)
+		case resumes:
+			changes = append(changes, p.resumed(row, ref)...)
+		}
+	}
+	return changes
+}
+
+// resumed plans what has happened to single machines while their Cluster was paused.
+func (p *planner) resumed(row Change, cluster object.Ref) (changes []Change) {
+	if len(p.checks[cluster]) > 0 {
+		changes = row.with(Unknown, 0, "its pause ends, and its health checks replace any machine "+
+			"that has died meanwhile, which nothing shows until then")
+	}
+	for _, machine := range facts.All[fleet.Machine](p.Facts) {
+		if machine.State == fleet.MachineDeleting && clusterIn(machine.Namespace, machine.Cluster) == cluster {
+			gone := about(machine.Ref)
+			gone.Cluster = cluster.Name
+			changes = append(changes, gone.with(Delete, 1, "its Cluster's pause ends, and its deletion goes on")...)
 		}
 	}
 	return changes

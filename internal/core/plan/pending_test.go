@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -96,4 +97,29 @@ func TestSettingsThatComeToServeAGroupCarryItOut(t *testing.T) {
 	expectChanges(t, in, "")
 	in.Former = &derive.Settings{}
 	expectChanges(t, in, "create web-a 1, create web-b 1")
+}
+
+func TestChangesToAPoolWhoseRolloutIsStuck(t *testing.T) {
+	bad := fixture.With(machine(capiPool, "version: v1.35.0"), "status: {replicas: 4}")
+	stuck := bad + setOf(capiPool, "old", 3) + setOf(bad, "new", 1)
+	for file, want := range map[string]string{
+		capiPool:                      "roll p 1",
+		spec(capiPool, "replicas: 1"): "roll p 3",
+		annotated(bad, "team: shop"):  "update p 0",
+		annotated(bad, "machineset.cluster.x-k8s.io/skip-preflight-checks: All"): "roll p 3",
+	} {
+		in := input(stuck, file, "")
+		in.Live = true
+		expectChanges(t, in, want)
+	}
+}
+
+func TestAMachineThatWasDeletedInAPauseGoesAtItsEnd(t *testing.T) {
+	cluster := fixture.Object(fixture.V1beta2, "Cluster", fixture.Namespace, "main", "spec: {paused: false}")
+	deleted := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "m",
+		"{metadata: {deletionTimestamp: '2026-01-01T00:00:00Z', labels: {cluster.x-k8s.io/cluster-name: main}}, spec: {clusterName: main}}")
+	in := input(spec(cluster, "paused: true")+deleted, cluster, "")
+	in.Live = true
+	maps.Copy(in.Facts, facts.Of(in.Objects, []facts.Feed{{Kind: kinds.CAPIMachine}}))
+	expectChanges(t, in, "delete m 1")
 }

@@ -89,8 +89,10 @@ func (e *poolEdit) judge() []Change {
 	machines := max(machinesOf(e.before), e.from)
 	doubtRepairs(e.causes, readinessOf(e.before))
 	// The machines that a rollout has added go too.
-	if e.to == 0 && e.from > 0 {
-		e.from = machines
+	if e.to < e.from {
+		if e.from = machines; e.outdated > 0 {
+			e.outdated = max(e.outdated, e.from-e.to)
+		}
 	}
 	replacing := e.replacing(machines)
 	return slices.Concat(replacing, e.endsSurge(), e.row.scale(e.from, e.to, e.note),

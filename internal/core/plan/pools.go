@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,18 +66,34 @@ func (p *planner) pools() (changes []Change) {
 			continue
 		}
 		cluster, owner := clusterOf(obj), ownerOfSet(obj)
+		moved := p.touched[ref] || drains || p.clusterMoves(cluster)
 		switch _, ofGroup := p.intended[ref]; {
 		case p.before[ref] == nil:
 			changes = append(changes, p.createdPool(readPool(obj))...)
 		case p.changed[ref] && owner.Name != "":
 			changes = append(changes, p.rowFor(ref).with(Unknown, machinesOf(readPool(p.before[ref])),
 				"MachineDeployment %s makes it, and may undo the change or replace its machines", owner.Name)...)
-		case p.changed[ref] || owner.Name == "" && !ofGroup && (p.touched[ref] || drains || p.clusterMoves(cluster)):
+		case p.changed[ref] && !moved && p.onlyDescribes(ref):
+			changes = append(changes, p.rowFor(ref).with(Update, 0, "%s", some(p.differences(ref)))...)
+		case p.changed[ref] || owner.Name == "" && !ofGroup && moved:
 			changes = append(changes, p.poolChange(readPool(p.before[ref]), readPool(obj))...)
 		}
 		changes = append(changes, p.resetCount(ref)...)
 	}
 	return changes
+}
+
+// steering matches the labels and annotations that an engine or the operator acts on.
+var steering = regexp.MustCompile(`k8s\.io|kubernetes\.io|sapcloud\.io|gardener\.cloud|freeze|node-manager|node-group`)
+
+// onlyDescribes reports whether a plain pool's file changes nothing but labels and annotations for people. Those
+// neither start a rollout nor help one on.
+func (p *planner) onlyDescribes(ref object.Ref) bool {
+	pool := readPool(p.before[ref])
+	return pool.Readable() && pool.Provisioned == nil && !ofTopology(p.before[ref]) &&
+		!slices.ContainsFunc(p.differences(ref), func(d overlay.Difference) bool {
+			return !d.Within("metadata") || steering.MatchString(d.Path)
+		})
 }
 
 // changesDrains reports whether the files change what may hold up a drain, and with it any pool's rollout.
