@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
 	"github.com/nodemanager/node-manager/internal/core/facts"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
@@ -59,12 +60,29 @@ func (p *planner) others() (changes []Change) {
 			})
 		}
 		switch {
+		case changed && ref.GroupKind() == kinds.Node.GroupKind():
+			changes = append(changes, p.node(ref)...)
 		case !changed || p.gone[ref] != "" || p.Unread[ref] != nil || p.hasRule(ref):
 		case ref.Kind == "MachineHealthCheck" &&
 			(p.before[ref] == nil || len(content()) > 0 || paused(p.before[ref]) && !paused(p.after[ref])):
 			changes = append(changes, p.healthCheck(ref)...)
 		case p.before[ref] != nil:
 			changes = append(changes, about(ref).besideReplacing(effect.List{}.Sort(content()), 0)...)
+		}
+	}
+	return changes
+}
+
+// node plans the annotations by which a Node tells MCM what to do with its machine.
+func (p *planner) node(ref object.Ref) (changes []Change) {
+	var had map[string]string
+	if p.before[ref] != nil {
+		had = p.before[ref].GetAnnotations()
+	}
+	for _, key := range []string{mcm.DeletionTrigger, mcm.PreserveAnnotation} {
+		if had[key] != p.after[ref].GetAnnotations()[key] {
+			changes = append(changes, about(ref).with(Unknown, 1,
+				"its annotation %s changes, for which MCM may replace its machine", key)...)
 		}
 	}
 	return changes

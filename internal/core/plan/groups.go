@@ -195,7 +195,7 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 		case d.Field == provision.RepairField && !wanted.Repair.Off:
 			edit.causes.Add(effect.Repairs, d.String())
 			if live.Group == kinds.CAPI {
-				edit.causes.Add(effect.Unknown, p.flagged(clusterIn(live.Namespace, live.Cluster), nil)...)
+				edit.causes.Add(effect.Unknown, p.flagged(machinesOfCluster(live.Namespace, live.Cluster), nil)...)
 			}
 		default:
 			edit.causes.Add(effect.InPlace, d.String())

@@ -10,9 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
@@ -69,7 +71,7 @@ func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstruc
 	check, ready := capi.ReadHealthCheck(obj), p.readiness(ref)
 	comes := !covers(check, p.before[ref]) && (covers(check, p.after[ref]) || p.relabels(row, check))
 	switch {
-	case comes && len(p.flagged(clusterOf(obj), symptomsOf(obj))) > 0:
+	case comes && len(p.flagged(machinesOfCluster(ref.Namespace, check.Cluster), symptomsOf(obj))) > 0:
 		return "may flag working machines, and may come to select those of this pool"
 	case comes && ready != allReady:
 		return "may come to select its machines " + ready.String()
@@ -125,7 +127,7 @@ func (p *planner) healthCheck(ref object.Ref) []Change {
 	causes := effect.Causes{what: {"it changes when machines are replaced"}}
 	doubtRepairs(causes, ready)
 	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
-	causes.Add(effect.Unknown, p.flagged(cluster, symptomsOf(p.after[ref]))...)
+	causes.Add(effect.Unknown, p.flagged(machinesOfCheck(check), symptomsOf(p.after[ref]))...)
 	return row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]}, machines)
 }
 
@@ -134,9 +136,16 @@ var isTimeout = regexp.MustCompile(`(?i)timeout(Seconds)?$`)
 // coversNew reports whether a health check comes with its Cluster, or selects a pool that the files create.
 func (p *planner) coversNew(check fleet.HealthCheck) bool {
 	for ref := range p.files {
-		if isNew := p.before[ref] == nil && p.after[ref] != nil && ref.Namespace == check.Namespace; isNew &&
-			(isCluster(ref) && ref.Name == check.Cluster || isPool(ref) && covers(check, p.after[ref])) {
+		switch obj := p.after[ref]; {
+		case p.before[ref] != nil || obj == nil:
+		case ref == clusterIn(check.Namespace, check.Cluster),
+			isPool(ref) && ref.Namespace == check.Namespace && covers(check, obj):
 			return true
+		case isGroup(ref):
+			if group := nodegroup.Read(obj); group.Valid() && slices.ContainsFunc(engine.Pools(group),
+				func(pool fleet.PoolSpec) bool { return check.Selects(capi.MachineLabels(pool)) }) {
+				return true
+			}
 		}
 	}
 	return false

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -72,6 +73,16 @@ func ownerOfSet(obj *unstructured.Unstructured) object.Ref {
 func dataSecretOf(pool *unstructured.Unstructured) object.Ref {
 	name := object.Text(pool, "spec", "template", "spec", "bootstrap", "dataSecretName")
 	return object.Ref{Kind: "Secret", Namespace: pool.GetNamespace(), Name: name}
+}
+
+// secretsOf are those without which a pool or a MachineClass can make no machine. One that it lacks has no name.
+func secretsOf(obj *unstructured.Unstructured) []object.Ref {
+	refs := []object.Ref{dataSecretOf(obj)}
+	for _, field := range []string{"secretRef", "credentialsSecretRef"} {
+		namespace := cmp.Or(object.Text(obj, field, "namespace"), obj.GetNamespace())
+		refs = append(refs, object.Ref{Kind: "Secret", Namespace: namespace, Name: object.Text(obj, field, "name")})
+	}
+	return refs
 }
 
 // paused reports whether Cluster API leaves an object alone for its annotation. The object may be nil.

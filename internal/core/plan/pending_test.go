@@ -123,3 +123,9 @@ func TestAMachineThatWasDeletedInAPauseGoesAtItsEnd(t *testing.T) {
 	maps.Copy(in.Facts, facts.Of(in.Objects, []facts.Feed{{Kind: kinds.CAPIMachine}}))
 	expectChanges(t, in, "delete m 1")
 }
+
+func TestAFileThatHasRolledBackDoesNotShowItsTemplate(t *testing.T) {
+	back := spec(mcmPool, "rollbackTo: {revision: 1}")
+	expectPlan(t, back, mcmPool, "", "unknown p 3")
+	expectPlan(t, back, back, "", "unknown p 3")
+}

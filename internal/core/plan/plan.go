@@ -99,15 +99,16 @@ func (p *planner) restsOn(ref object.Ref) (refs []object.Ref) {
 	}
 	if p.Prune && ownerOfSet(obj).Name == "" && BearsOnMachines(ref) {
 		refs = append(append(refs, targetsOf(obj)...), namespaceOf(ref))
+		refs = append(refs, slices.DeleteFunc(secretsOf(obj), p.inFiles)...)
 	}
 	if by := deployerOf(obj); p.Prune && isDeployer(by) && by.Namespace != "" || p.inFiles(by) {
 		refs = append(refs, by)
 	}
-	// A mark does not say in which namespace its Application is.
-	if ref.GroupKind() == application || governsDrains(ref) {
+	// These act on machines from outside the engines, so their present state has not been read yet.
+	if ref.GroupKind() == application || governsDrains(ref) || ref.GroupKind() == kinds.Node.GroupKind() {
 		refs = append(refs, ref)
 	}
-	// Other Secrets are not read, since no edit to one replaces a machine.
+	// The other Secrets of the files are not read, since no edit to one replaces a machine.
 	if secret := dataSecretOf(obj); ref.Kind == fleet.MachinePool && p.inFiles(secret) {
 		refs = append(refs, secret)
 	}

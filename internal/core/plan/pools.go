@@ -78,7 +78,7 @@ func (p *planner) pools() (changes []Change) {
 		case p.changed[ref] || owner.Name == "" && !ofGroup && moved:
 			changes = append(changes, p.poolChange(readPool(p.before[ref]), readPool(obj))...)
 		}
-		changes = append(changes, p.resetCount(ref)...)
+		changes = append(append(changes, p.resetCount(ref)...), p.rolledBack(ref)...)
 	}
 	return changes
 }
@@ -104,21 +104,6 @@ func (p *planner) changesDrains() bool {
 		}
 	}
 	return false
-}
-
-// resetCount has a change for a null that comes in the place of a count which the old files left to others.
-func (p *planner) resetCount(ref object.Ref) []Change {
-	isNull := func(pool *unstructured.Unstructured) bool {
-		count, given, _ := unstructured.NestedFieldNoCopy(pool.Object, "spec", "replicas")
-		return given && count == nil
-	}
-	old := p.before[ref]
-	if p.Live || old == nil || !p.inFiles(ref) || !isNull(p.files[ref]) || isNull(old) ||
-		readPool(old).SpecReplicas != nil {
-		return nil
-	}
-	return p.rowFor(ref).with(Unknown, p.machinesIn(ref), "spec.replicas is null, which resets a count that the files "+
-		"do not have")
 }
 
 // clusterMoves reports whether a Cluster's pause ends, or its control plane changes. Either may hold a rollout up.
@@ -166,7 +151,9 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 		template = cmp.Or(set, template)
 	}
 	edit.restart(capi.RestartOf(old), capi.RestartOf(next), "spec.rollout.after")
-	edit.causes.Add(effect.Unknown, p.flagged(after.Ref, addedSymptoms(old, next))...)
+	if added := addedSymptoms(old, next); len(added) > 0 {
+		edit.causes.Add(effect.Unknown, p.flagged(machinesOfPool(old), added)...)
+	}
 	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool { return replaces(set, template) })
 
 	if before.Deleting && edit.wasPaused && !edit.paused {

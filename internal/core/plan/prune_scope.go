@@ -86,14 +86,14 @@ func (p *planner) origins() func(object.Ref) origin {
 		case !p.Live || isMarked && (sources[source] || source.Name == p.Deployer):
 			return theseFiles
 		// A tool that marks what it applies prunes nothing else.
-		case anyMarked && (isMarked || !sources[source]), !BearsOnMachines(ref) && ref.Kind != "Namespace":
+		case anyMarked && (isMarked || !sources[source]), !BearsOnMachines(ref) && ref.Group != "":
 			return otherFiles
 		case isGroup(ref) || named[ref] != "",
-			ref.Kind != "Namespace" && scopes[scope{ref.GroupKind(), ref.Namespace}]:
+			ref.Group != "" && scopes[scope{ref.GroupKind(), ref.Namespace}]:
 			return theseFiles
 		case len(sources) > 0 && !sources[source]:
 			return otherFiles
-		case isUser(ref) || hasNoRecord(p.before[ref]),
+		case isUser(ref) || hasNoRecord(p.before[ref]) && (len(managers) != 1 || !managers[clientSide]),
 			slices.ContainsFunc(appliersOf(p.before[ref]), func(by string) bool { return managers[by] }):
 			return anyFiles
 		default:
@@ -102,11 +102,13 @@ func (p *planner) origins() func(object.Ref) origin {
 	}
 }
 
+const clientSide = "kubectl-client-side-apply"
+
 // appliersOf names the field managers that have applied a file to an object.
 func appliersOf(obj *unstructured.Unstructured) (managers []string) {
 	for _, entry := range obj.GetManagedFields() {
 		if entry.Subresource == "" &&
-			(entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == "kubectl-client-side-apply") {
+			(entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == clientSide) {
 			managers = append(managers, entry.Manager)
 		}
 	}
@@ -121,7 +123,7 @@ func hasNoRecord(obj *unstructured.Unstructured) bool {
 }
 
 const unmarked = "the files lack it, and no deploy tool's mark shows whether they had it; " +
-	"add its file, narrow the plan with -n, or plan with --against"
+	"add its file, or plan with --against"
 
 // unpruned accounts for what a cluster has, that the files lack, and that is not taken to be deleted.
 func (p *planner) unpruned() (doubts []Change, warnings []string) {
@@ -142,8 +144,9 @@ func (p *planner) unpruned() (doubts []Change, warnings []string) {
 			others = append(others, ref.Kind+" "+ref.Path())
 		}
 	}
+	// Few pipelines may read Secrets and deployers, so the plan does without those.
 	for ref, err := range p.Unread {
-		if !p.inFiles(ref) && !isDeployer(ref) {
+		if !p.inFiles(ref) && !isDeployer(ref) && ref.Kind != "Secret" {
 			doubts = append(doubts, about(ref).with(Unknown, 0, "it may have left the files: %v", err)...)
 		}
 	}

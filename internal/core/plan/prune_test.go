@@ -74,13 +74,16 @@ func TestPruningWhatAClusterHasBesideItsPools(t *testing.T) {
 	of := func(name, document string) string {
 		return fixture.With(document, "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: "+name+", kustomize.toolkit.fluxcd.io/namespace: flux}}")
 	}
-	namespace := fixture.NamespaceObject(fixture.Namespace)
+	namespace, secret := fixture.NamespaceObject(fixture.Namespace), fixture.Object("v1", "Secret", fixture.Namespace, "join", "type: Opaque")
 	for name, test := range map[string]struct{ pool, others, want string }{
 		"a marked Namespace":             {of("a", capiPool), of("a", namespace), "delete " + fixture.Namespace + " 0, delete p 3"},
 		"the Namespace of another":       {of("a", capiPool), of("b", namespace), ""},
 		"a Namespace of the same tool":   {by("ci", capiPool), by("ci", namespace), "unknown " + fixture.Namespace + " 0"},
 		"a Namespace that was only made": {by("ci", capiPool), strings.Replace(by("kubectl-create", namespace), "Apply", "Update", 1), ""},
 		"a Namespace with no record":     {by("ci", capiPool), namespace, "unknown " + fixture.Namespace + " 0"},
+		"the same, applied client-side":  {by("kubectl-client-side-apply", capiPool), namespace, ""},
+		"a marked Secret":                {of("a", capiPool), of("a", secret), "unknown p 3"},
+		"a Secret of another tool":       {by("ci", capiPool), by("other", secret), ""},
 		"a template of the same tool":    {by("ci", capiPool), by("ci", template), "unknown p 3"},
 		"a template of another tool":     {by("ci", capiPool), by("other", template), ""},
 	} {

@@ -32,7 +32,7 @@ func TestAConditionThatAReadyNodeMayHaveIsUnknown(t *testing.T) {
 
 func TestAgainstAClusterOnlyAConditionThatAMachineMayHaveIsUnknown(t *testing.T) {
 	const deadlock = "status: {conditions: [{type: KernelDeadlock, status: 'True'}]}"
-	ofCAPI := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "m", "{spec: {clusterName: main, providerID: id}, status: {nodeRef: {name: node}}}")
+	ofCAPI := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "m", "{metadata: {labels: {a: b}}, spec: {clusterName: main, providerID: id}, status: {nodeRef: {name: node}}}")
 	ofMCM := fixture.Object(fixture.MCM, "Machine", fixture.Namespace, "m", "metadata: {labels: {pool: p}}")
 	node := fixture.Object("v1", "Node", "", "node", "spec: {providerID: id}")
 	check, lenient := healthCheck("{type: KernelDeadlock, status: 'True'}"), machine(mcmPool, "nodeConditions: DiskPressure")
@@ -40,6 +40,7 @@ func TestAgainstAClusterOnlyAConditionThatAMachineMayHaveIsUnknown(t *testing.T)
 		{capiPool, check, ofCAPI + node, ""},
 		{capiPool, check, ofCAPI + fixture.With(node, deadlock), "unknown check 0"},
 		{capiPool, check, ofCAPI, "unknown check 0"},
+		{capiPool, check, fixture.With(ofCAPI, "metadata: {labels: {a: c}}"), ""},
 		{capiPool, check, ofCAPI + spec(node, "providerID: other"), "unknown check 0"},
 		{capiPool, check, spec(ofCAPI, "clusterName: other"), ""},
 		{capiPool, healthCheck(notReady), ofCAPI, ""},
@@ -80,6 +81,7 @@ func TestWhatLetsADeadMachineGoIsUnknownUnlessAllAreReady(t *testing.T) {
 		{skipping(labelled) + check, labelled, "update p 0"},
 		{file + check, strings.Replace(check, "300", "60", 1), ""},
 		{fixture.With(capiPool, "{metadata: {name: q}, status: null}"), file + check, "create p 3"},
+		{fixture.With(capiPool, "status: null"), spec(group, "nodeTemplate: {labels: {a: b}}") + check, "create web-a 1, create web-b 1"},
 		{topology, checked("300"), "unknown shop-web 2"},
 		{kubeadmTemplates() + kubeadmClass + checked("300"), checked("60"), "update shop-web 0"},
 		{group, spec(group, "repair: {}"), "unknown web 0"},
@@ -105,4 +107,20 @@ func TestTheEndOfAClustersPauseLetsItsHealthChecksAct(t *testing.T) {
 		in.Live = true
 		expectChanges(t, in, want)
 	}
+}
+
+func TestWhatEndsMCMsPreservationIsUnknown(t *testing.T) {
+	const annotation = "node.machine.sapcloud.io/preserve: when-failed"
+	file, sick := fixture.With(mcmPool, "status: null"), fixture.With(mcmPool, "status: {readyReplicas: 2}")
+	for _, keeps := range []string{
+		"autoPreserveFailedMachineMax: 1", "template: {spec: {disableHealthTimeout: true}}",
+		"template: {spec: {nodeTemplate: {metadata: {annotations: {" + annotation + "}}}}}",
+	} {
+		expectPlan(t, spec(file, keeps), file, "", "unknown p 3")
+		expectPlan(t, spec(sick, keeps), file, "", "unknown p 3")
+		expectPlan(t, spec(mcmPool, keeps), file, "", "update p 0")
+	}
+	node := fixture.Object("v1", "Node", "", "node", "spec: {}")
+	expectPlan(t, mcmPool+node, annotated(node, "node.machine.sapcloud.io/trigger-deletion-by-mcm: 'true'"), "", "unknown node 1")
+	expectPlan(t, mcmPool+node, annotated(node, "team: shop"), "", "")
 }

@@ -63,14 +63,14 @@ func (p *planner) addSettings(causes effect.Causes, row Change, from, to topolog
 	causes.Add(effect.Unknown, marks.Sort(differences(func(r class.Role) any { return r.Metadata }))[effect.Unknown]...)
 	check := func(r class.Role) any { return []any{r.Checks, r.Remediation, r.MaxInFlight, r.CheckEnabled} }
 	if len(differences(check)) > 0 {
-		p.addHealthCheck(causes, clusterIn(row.Namespace, row.Cluster), from, to)
+		p.addHealthCheck(causes, machinesOfCluster(row.Namespace, row.Cluster), from, to)
 	}
 	if annotationsOf(from).Has(skipRemediation) && !annotationsOf(to).Has(skipRemediation) {
 		causes.Add(effect.StartsRepair, "its annotation "+skipRemediation+" is removed")
 	}
 }
 
-func (p *planner) addHealthCheck(causes effect.Causes, cluster object.Ref, from, to topology.Role) {
+func (p *planner) addHealthCheck(causes effect.Causes, machines machineFilter, from, to topology.Role) {
 	was, is, what := checkOfRole(from), checkOfRole(to), effect.Repairs
 	had := timeoutsOf(was.Checks)
 	if is.HasHealthCheck() && (!was.HasHealthCheck() || !reflect.DeepEqual(was.Remediation, is.Remediation)) {
@@ -87,7 +87,7 @@ func (p *planner) addHealthCheck(causes effect.Causes, cluster object.Ref, from,
 		}
 	}
 	causes.Add(what, "its health check setting changes")
-	causes.Add(effect.Unknown, p.flagged(cluster, stricter)...)
+	causes.Add(effect.Unknown, p.flagged(machines, stricter)...)
 }
 
 // checkOfRole returns the topology's role if it has a health check, which then counts whole, and else the class's.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/engine/mcm"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 )
@@ -76,25 +77,51 @@ func addedSymptoms(before, after *unstructured.Unstructured) (added []symptom) {
 
 const remediateMachine = kinds.CAPI + "/remediate-machine"
 
-// flagged says why a check for those symptoms may replace a ready machine. The owner is a Cluster, or a pool of MCM.
-func (p *planner) flagged(owner object.Ref, symptoms []symptom) (causes []string) {
-	if p.Machines != nil && isCluster(owner) {
+// machineFilter picks the Machines that a check may look at.
+type machineFilter func(*unstructured.Unstructured) bool
+
+func machinesOfCluster(namespace, name string) machineFilter {
+	return func(machine *unstructured.Unstructured) bool {
+		ref := object.RefOf(machine)
+		return isMachine(ref) && ref.Group == kinds.CAPI && clusterOf(machine) == clusterIn(namespace, name)
+	}
+}
+
+func machinesOfCheck(check fleet.HealthCheck) machineFilter {
+	return func(machine *unstructured.Unstructured) bool {
+		return machinesOfCluster(check.Namespace, check.Cluster)(machine) && check.Selects(machine.GetLabels())
+	}
+}
+
+func machinesOfPool(pool *unstructured.Unstructured) machineFilter {
+	owner := object.RefOf(pool)
+	selector, _ := selectorOf(pool)
+	return func(machine *unstructured.Unstructured) bool {
+		ref := object.RefOf(machine)
+		return isMachine(ref) && ref.Group == owner.Group && ref.Namespace == owner.Namespace &&
+			selector.Matches(labels.Set(machine.GetLabels()))
+	}
+}
+
+// flagged says why a check for those symptoms may replace a ready machine.
+func (p *planner) flagged(picks machineFilter, symptoms []symptom) (causes []string) {
+	if p.Machines != nil {
 		all, err := p.Machines()
 		if err != nil || slices.ContainsFunc(all, func(machine *unstructured.Unstructured) bool {
-			return p.owns(owner, machine) && labels.Set(machine.GetAnnotations()).Has(remediateMachine)
+			return picks(machine) && labels.Set(machine.GetAnnotations()).Has(remediateMachine)
 		}) {
 			causes = append(causes, "a machine with the annotation "+remediateMachine+" may come under a health check")
 		}
 	}
 	for _, each := range symptoms {
-		if !each.isUnready() && p.mayShow(owner, each) {
+		if !each.isUnready() && p.mayShow(picks, each) {
 			causes = append(causes, "a machine with "+each.kind+"="+each.status+" comes to count as unhealthy")
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(causes)))
 }
 
-func (p *planner) mayShow(owner object.Ref, wanted symptom) bool {
+func (p *planner) mayShow(picks machineFilter, wanted symptom) bool {
 	if p.Machines == nil {
 		return true
 	}
@@ -107,7 +134,7 @@ func (p *planner) mayShow(owner object.Ref, wanted symptom) bool {
 		}
 	}
 	return err != nil || slices.ContainsFunc(all, func(machine *unstructured.Unstructured) bool {
-		if !p.owns(owner, machine) {
+		if !picks(machine) {
 			return false
 		}
 		if !wanted.ofNode {
@@ -117,18 +144,6 @@ func (p *planner) mayShow(owner object.Ref, wanted symptom) bool {
 		node := nodes[[2]string{name, object.Text(machine, "spec", "providerID")}]
 		return name != "" && (node == nil || shows(node, wanted))
 	})
-}
-
-func (p *planner) owns(owner object.Ref, machine *unstructured.Unstructured) bool {
-	switch ref := object.RefOf(machine); {
-	case !isMachine(ref) || ref.Group != owner.Group || ref.Namespace != owner.Namespace:
-		return false
-	case isCluster(owner):
-		return clusterOf(machine) == owner
-	default:
-		selector, _ := selectorOf(p.before[owner])
-		return selector.Matches(labels.Set(machine.GetLabels()))
-	}
 }
 
 func shows(obj *unstructured.Unstructured, wanted symptom) bool {

@@ -40,16 +40,21 @@ var PoolFields = effect.List{"spec.template.metadata": effect.Replaces,
 		"minReadySeconds", "paused", "progressDeadlineSeconds", "revisionHistoryLimit", "selector", "strategy")...).
 	With(effect.InPlace, effect.Below("spec.template.spec",
 		"class.kind", "nodeTemplate", "drainTimeout", "maxEvictRetries")...).
-	With(effect.Repairs, "spec.autoPreserveFailedMachineMax").
-	With(effect.Repairs, effect.Below("spec.template.spec", "healthTimeout", "creationTimeout", "disableHealthTimeout",
+	With(effect.StartsRepair, "spec.autoPreserveFailedMachineMax", "spec.template.spec.disableHealthTimeout",
+		"spec.template.spec.nodeTemplate.metadata.annotations."+PreserveAnnotation).
+	With(effect.Repairs, effect.Below("spec.template.spec", "healthTimeout", "creationTimeout",
 		"inPlaceUpdateTimeout", "machinePreserveTimeout", "nodeConditions")...).
 	With(effect.Separate, "spec.replicas", "spec.rollbackTo", "spec.template.spec.class.name",
 		"spec.template.spec.class.apiGroup", "spec.template.metadata.labels.machine-template-hash").
 	// This deletes the machines that it names.
-	With(effect.Unknown, "metadata.annotations."+deletionTrigger,
-		"spec.template.spec.nodeTemplate.metadata.annotations."+deletionTrigger)
+	With(effect.Unknown, "metadata.annotations."+DeletionTrigger,
+		"spec.template.spec.nodeTemplate.metadata.annotations."+DeletionTrigger)
 
-const deletionTrigger = "node." + kinds.MCM + "/trigger-deletion-by-mcm"
+// The annotations of a Node for which MCM replaces its machine, and keeps one that has failed.
+const (
+	DeletionTrigger    = "node." + kinds.MCM + "/trigger-deletion-by-mcm"
+	PreserveAnnotation = "node." + kinds.MCM + "/preserve"
+)
 
 // IsDefault reports whether a difference is none to MCM, which takes what is empty for absent.
 func IsDefault(_ object.VersionedRef, d overlay.Difference) bool {
