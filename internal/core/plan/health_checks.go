@@ -96,8 +96,7 @@ func marksForRemediation(pool *unstructured.Unstructured) (marks bool) {
 	return marks
 }
 
-// healthCheck plans a MachineHealthCheck that is new or changes. Unless it comes with a new pool, it takes all
-// machines of its Cluster to be selected, since a Machine may have labels that its pool does not show.
+// healthCheck plans a MachineHealthCheck that is new or changes.
 func (p *planner) healthCheck(ref object.Ref) []Change {
 	row, check := about(ref), capi.ReadHealthCheck(p.after[ref])
 	cluster := clusterIn(ref.Namespace, check.Cluster)
@@ -115,7 +114,7 @@ func (p *planner) healthCheck(ref object.Ref) []Change {
 		ready = unseenReadiness
 	}
 	for _, owner := range owners {
-		if p.before[owner] != nil && p.readiness(owner) != allReady {
+		if p.before[owner] != nil && p.readiness(owner) != allReady && p.maySelect(check, owner) {
 			ready, machines = max(ready, p.readiness(owner)), machines+p.machinesIn(owner)
 		}
 	}
@@ -129,6 +128,21 @@ func (p *planner) healthCheck(ref object.Ref) []Change {
 	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
 	causes.Add(effect.Unknown, p.flagged(machinesOfCheck(check), symptomsOf(p.after[ref]))...)
 	return row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]}, machines)
+}
+
+// maySelect goes by the Machines too, since one may have labels that its pool or its control plane does not show.
+func (p *planner) maySelect(check fleet.HealthCheck, owner object.Ref) bool {
+	if p.Machines == nil || isPool(owner) && (owner.Kind != fleet.MachineDeployment || covers(check, p.after[owner])) {
+		return true
+	}
+	all, err := p.Machines()
+	return err != nil || slices.ContainsFunc(all, func(obj *unstructured.Unstructured) bool {
+		if !machinesOfCheck(check)(obj) {
+			return false
+		}
+		machine := capi.ReadMachine(obj)
+		return machine.Pool == owner || machine.ControlPlane && !isPool(owner)
+	})
 }
 
 var isTimeout = regexp.MustCompile(`(?i)timeout(Seconds)?$`)

@@ -45,3 +45,11 @@ func (e *poolEdit) endsSurge() []Change {
 		return nil
 	}
 }
+
+const pauseLeaks = "its engine may delete outdated machines in spite of the pause"
+
+// scalesWhilePaused knows that both engines still scale the sets of a pool whose rollout is paused midway. They cut
+// them down to its count and its surge, and empty the old ones once the new one is full and ready.
+func (e *poolEdit) scalesWhilePaused() bool {
+	return e.after.RolloutPaused && !e.paused && e.midway && e.outdated > 0
+}

@@ -129,3 +129,13 @@ func TestAFileThatHasRolledBackDoesNotShowItsTemplate(t *testing.T) {
 	expectPlan(t, back, mcmPool, "", "unknown p 3")
 	expectPlan(t, back, back, "", "unknown p 3")
 }
+
+func TestAPauseDoesNotHoldARolloutThatIsUnderWay(t *testing.T) {
+	next := machine(capiPool, "version: v1.35.0")
+	old := setOf(capiPool, "old", 3)
+	for sets, want := range map[string]string{old + setOf(next, "new", 1): "unknown p 3", old: "update p 0"} {
+		in := input(next+sets, spec(next, "paused: true"), "")
+		in.Live = true
+		expectChanges(t, in, want)
+	}
+}

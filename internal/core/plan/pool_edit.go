@@ -27,6 +27,8 @@ type poolEdit struct {
 	// outdated are the machines that will not be on the pool's template. Unless counted is set, that is not known.
 	outdated int64
 	counted  bool
+	// midway is set if more than one of its sets has machines.
+	midway bool
 	// pace is the pool's strategy before and after.
 	pace [2]fleet.Strategy
 	// rounds is how often each machine is replaced, if that is more than once.
@@ -111,6 +113,8 @@ func (e *poolEdit) replacing(machines int64) []Change {
 	}
 	if why == "" {
 		switch {
+		case e.scalesWhilePaused():
+			return e.row.with(Unknown, e.outdated, "its rollout is under way, and %s", pauseLeaks)
 		case waits(e.after, e.paused) || e.after.Kind == fleet.BareMachineSet || e.to == 0 && e.most == 0:
 			return nil
 		case e.counted && e.outdated > 0:
@@ -132,6 +136,8 @@ func (e *poolEdit) replacing(machines int64) []Change {
 		return e.row.with(Unknown, machines, "%s, and its strategy updates machines in place", why)
 	case e.after.Kind == fleet.BareMachineSet || e.after.Strategy == "OnDelete":
 		return e.row.with(Update, 0, "%s, %s", why, onlyNewMachines)
+	case e.scalesWhilePaused():
+		why += "; " + pauseLeaks
 	case e.paused || e.after.RolloutPaused:
 		why += "; it begins when the pause ends"
 	}

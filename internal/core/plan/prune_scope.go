@@ -5,7 +5,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
@@ -56,45 +55,66 @@ const (
 	theseFiles
 )
 
+// history is what a cluster's objects show of how the files were applied before.
+type history struct {
+	// sources has the marks of the files' objects. The empty one stands for those that have none.
+	sources map[object.Ref]bool
+	// anyMarked is set if one that bears on machines has a mark.
+	anyMarked bool
+	managers  map[string]bool
+	// scopes has the kind and the namespace of each, with no name.
+	scopes map[object.Ref]bool
+}
+
+func scopeOf(ref object.Ref) object.Ref {
+	ref.Name = ""
+	return ref
+}
+
+func (p *planner) history() history {
+	h := history{sources: map[object.Ref]bool{}, managers: map[string]bool{}, scopes: map[object.Ref]bool{}}
+	for ref := range p.changed {
+		if h.scopes[scopeOf(ref)] = true; p.before[ref] == nil {
+			continue
+		}
+		switch source := deployerOf(p.before[ref]); {
+		case BearsOnMachines(ref):
+			h.sources[source], h.anyMarked = true, h.anyMarked || source.Kind != ""
+			for _, manager := range appliersOf(p.before[ref]) {
+				h.managers[manager] = true
+			}
+		case isDeployer(ref) && source.Kind != "":
+			h.sources[source] = true
+		}
+	}
+	return h
+}
+
+// mayHaveApplied reports whether the tool of the files may also be that of an object with no mark.
+func (h history) mayHaveApplied(obj *unstructured.Unstructured) bool {
+	onlyClientSide := len(h.managers) == 1 && h.managers[clientSide]
+	return hasNoRecord(obj) && !onlyClientSide ||
+		slices.ContainsFunc(appliersOf(obj), func(by string) bool { return h.managers[by] })
+}
+
 // origins goes by the marks of deploy tools. With none, these files are taken to have held all NodeGroups, the pools
 // that groups name, and the objects of each kind that they have in that namespace.
 func (p *planner) origins() func(object.Ref) origin {
-	type scope struct {
-		kind      schema.GroupKind
-		namespace string
-	}
-	// The empty source stands for the files' objects that have no mark.
-	sources, managers, scopes, named := map[object.Ref]bool{}, map[string]bool{}, map[scope]bool{}, p.namedByGroups()
-	for ref := range p.changed {
-		if scopes[scope{ref.GroupKind(), ref.Namespace}] = true; p.before[ref] != nil && BearsOnMachines(ref) {
-			sources[deployerOf(p.before[ref])] = true
-			for _, manager := range appliersOf(p.before[ref]) {
-				managers[manager] = true
-			}
-		}
-	}
-	anyMarked := len(sources) > 1 || len(sources) == 1 && !sources[object.Ref{}]
-	for ref := range p.changed {
-		if p.before[ref] != nil && isDeployer(ref) && deployerOf(p.before[ref]).Kind != "" {
-			sources[deployerOf(p.before[ref])] = true
-		}
-	}
+	h, named := p.history(), p.namedByGroups()
 	return func(ref object.Ref) origin {
 		source := deployerOf(p.before[ref])
 		isMarked := source.Kind != ""
 		switch {
-		case !p.Live || isMarked && (sources[source] || source.Name == p.Deployer):
+		case !p.Live || isMarked && (h.sources[source] || source.Name == p.Deployer):
 			return theseFiles
 		// A tool that marks what it applies prunes nothing else.
-		case anyMarked && (isMarked || !sources[source]), !BearsOnMachines(ref) && ref.Group != "":
+		case h.anyMarked && (isMarked || !h.sources[source]), !BearsOnMachines(ref) && ref.Group != "":
 			return otherFiles
-		case isGroup(ref) || named[ref] != "",
-			ref.Group != "" && scopes[scope{ref.GroupKind(), ref.Namespace}]:
+		case isGroup(ref) || named[ref] != "" || ref.Group != "" && h.scopes[scopeOf(ref)]:
 			return theseFiles
-		case len(sources) > 0 && !sources[source]:
+		case len(h.sources) > 0 && !h.sources[source]:
 			return otherFiles
-		case isUser(ref) || hasNoRecord(p.before[ref]) && (len(managers) != 1 || !managers[clientSide]),
-			slices.ContainsFunc(appliersOf(p.before[ref]), func(by string) bool { return managers[by] }):
+		case isUser(ref) || h.mayHaveApplied(p.before[ref]):
 			return anyFiles
 		default:
 			return otherFiles

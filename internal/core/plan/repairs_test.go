@@ -35,6 +35,7 @@ func TestAgainstAClusterOnlyAConditionThatAMachineMayHaveIsUnknown(t *testing.T)
 	ofCAPI := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "m", "{metadata: {labels: {a: b}}, spec: {clusterName: main, providerID: id}, status: {nodeRef: {name: node}}}")
 	ofMCM := fixture.Object(fixture.MCM, "Machine", fixture.Namespace, "m", "metadata: {labels: {pool: p}}")
 	node := fixture.Object("v1", "Node", "", "node", "spec: {providerID: id}")
+	sick := fixture.With(capiPool, "status: {readyReplicas: 2}")
 	check, lenient := healthCheck("{type: KernelDeadlock, status: 'True'}"), machine(mcmPool, "nodeConditions: DiskPressure")
 	for _, test := range []struct{ live, file, machines, want string }{
 		{capiPool, check, ofCAPI + node, ""},
@@ -44,6 +45,8 @@ func TestAgainstAClusterOnlyAConditionThatAMachineMayHaveIsUnknown(t *testing.T)
 		{capiPool, check, ofCAPI + spec(node, "providerID: other"), "unknown check 0"},
 		{capiPool, check, spec(ofCAPI, "clusterName: other"), ""},
 		{capiPool, healthCheck(notReady), ofCAPI, ""},
+		{sick, healthCheck(notReady), ofCAPI, ""},
+		{sick, healthCheck(notReady), fixture.With(ofCAPI, "metadata: {labels: {cluster.x-k8s.io/deployment-name: p}}"), "unknown check 3"},
 		{capiPool, healthCheck(notReady), annotated(ofCAPI, "cluster.x-k8s.io/remediate-machine: ''"), "unknown check 0"},
 		{lenient, mcmPool, ofMCM, "update p 0"},
 		{lenient, mcmPool, fixture.With(ofMCM, deadlock), "unknown p 3"},

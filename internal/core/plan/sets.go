@@ -28,13 +28,14 @@ func (p *planner) countOutdated(e *poolEdit, isOutdated func(set *unstructured.U
 			inUse++
 		}
 	}
+	e.midway = inUse > 1
 	var total, kept int64
 	for _, set := range sets {
 		if set.GetDeletionTimestamp() != nil {
 			continue
 		}
 		machines := machinesOf(readPool(set))
-		restarted := set.GetCreationTimestamp().Time.Before(e.restartAt) && (inUse > 1 ||
+		restarted := set.GetCreationTimestamp().Time.Before(e.restartAt) && (e.midway ||
 			e.causes[effect.Replaces] != nil || waits(before, e.wasPaused) ||
 			before.Conditions().RollingOut == fleet.True)
 		// Of several sets with its template, the pool keeps the largest.
