@@ -141,3 +141,16 @@ func TestPlanCountsTheOldMachineThatOnDeleteTakesFromAStuckRollout(t *testing.T)
 	s.apply(stopped)
 	s.Eventually(func() []string { return s.machines()[s.pool.Name] }).ShouldNot(ContainElements(old))
 }
+
+func TestPlanDoubtsAPauseThatARolloutOutruns(t *testing.T) {
+	s := newStory(t).withCluster("outrun")
+	s.pool.Replicas = 1
+	old := s.withHealthyPool().machines()[s.pool.Name]
+	s.withNextImage()
+	s.apply(rig.With(s.pool.Deployment(), "spec: {template: {spec: {minReadySeconds: 3000}}}"))
+	s.Eventually(func() []string { return s.machines()[s.pool.Name] }).Should(HaveLen(2))
+	paused := rig.With(s.pool.Deployment(), "spec: {paused: true}")
+	s.Expect(s.planned(paused)).To(HaveKey("unknown"))
+	s.apply(paused)
+	s.Eventually(func() []string { return s.machines()[s.pool.Name] }).ShouldNot(ContainElements(old))
+}

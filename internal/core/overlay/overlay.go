@@ -37,7 +37,7 @@ func Apply(live, file *unstructured.Unstructured) *unstructured.Unstructured {
 func Alternatives(live, file *unstructured.Unstructured) map[string]*unstructured.Unstructured {
 	ways, claims := map[string]*unstructured.Unstructured{}, claimsOn(live, Authored(file))
 	if recorded := recordOf(live); recorded != nil {
-		ways["a client-side apply"] = applyRecorded(live, file, recorded)
+		ways["a client-side apply by kubectl or Helm"] = applyRecorded(live, file, recorded)
 	}
 	for i, each := range claims {
 		// One that has little of the file has applied some other file.

@@ -100,7 +100,7 @@ func (p *planner) otherWays() (changes []Change) {
 			})
 			if len(more) > 0 {
 				changes = append(changes, p.rowFor(ref).with(Unknown, p.machinesIn(ref),
-					"it has been applied in more than one way, and with %s, %s", way, some(more))...)
+					"it may be applied in more than one way, and with %s, %s", way, some(more))...)
 			}
 		}
 	}

@@ -210,14 +210,13 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 	} else if p.imagined[live.Ref] {
 		edit.most = most
 	}
-	if adopts {
-		// A rollout that is under way goes on, as it would have anyway.
-		edit.counted = true
-		return edit.judge()
-	}
 	rules := engine.Of(live.Group)
 	p.countOutdated(&edit, func(set *unstructured.Unstructured) bool {
 		return !rules.Runs(rules.ReadSet(set), wanted.PoolTemplate())
 	})
+	// A rollout that is under way goes on, as it would have anyway.
+	if adopts && !edit.scalesWhilePaused() {
+		edit.outdated, edit.counted = 0, true
+	}
 	return edit.judge()
 }
