@@ -108,7 +108,13 @@ func adoptionBy(tool string) scenario {
 		g.Consistently(g.uids).Should(Equal(before))
 		g.Expect(g.pools()["a"].Get(`metadata.annotations.argocd\.argoproj\.io/sync-options`).Str).To(Equal("ServerSideApply=true,Prune=false,Delete=false"))
 		g.Expect(g.field("status.warnings")()).NotTo(ContainSubstring("still applies"))
-		g.Expect(product.Run(g.ctx, "plan", "--prune", "-f", g.file(g.manifest)).Stdout).NotTo(ContainSubstring(names[0]))
+		// The file lacks the pool's class too, which the same tool has applied, and that alone may give it a row.
+		pruned := product.Run(g.ctx, "plan", "--prune", "-o", "json", "-f", g.file(g.manifest))
+		g.Expect(pruned.Err()).To(Succeed())
+		for _, row := range gjson.Get(pruned.Stdout, `#(name=="`+names[0]+`")#`).Array() {
+			g.Expect(row.Get("effects").Raw).To(MatchJSON(`["unknown"]`))
+			g.Expect(row.Get("why").Str).To(HavePrefix("it refers to"))
+		}
 
 		if tool == "server" {
 			// This file has sync options of its own, which are meant to conflict.

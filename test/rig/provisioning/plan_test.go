@@ -20,7 +20,8 @@ func TestPlanSeesTheEditThatWaitsBehindAPausedCluster(t *testing.T) {
 	s.apply(rig.With(group, cloud("classReference: {name: large}")))
 
 	planned := s.plan(running)
-	s.Expect(planned).To(And(HaveLen(1), HaveKeyWithValue("roll", HaveLen(2))), product.Run(s.ctx, "plan", "-f", s.file(running)).Stdout)
+	// The group's health checks have seen nothing during the pause.
+	s.Expect(planned).To(And(HaveLen(2), HaveKeyWithValue("roll", HaveLen(2)), HaveKeyWithValue("unknown", ConsistOf(cluster))), product.Run(s.ctx, "plan", "-f", s.file(running)).Stdout)
 	s.Expect(s.machines("behind-capi")).To(Equal(before))
 	s.apply(running)
 	s.Eventually(func() []string { return rig.Replaced(before, s.machines("behind-capi")) }).Should(ConsistOf(planned["roll"]))
