@@ -30,8 +30,10 @@ func (p *planCommand) readSettings(in *plan.Input) error {
 	// Settings that are not at hand must not pass for "no change".
 	if p.infers = !decided; p.infers {
 		in.Settings.Provisioning.Enabled, in.Former = !in.Live, nil
+	}
+	if p.infers && !in.Live {
 		values, err := p.from.Settings()
-		in.GuessesPolicy = !in.Live && !settings.DecidesDeletion(values)
+		in.GuessesPolicy = !settings.DecidesDeletion(values)
 		return err
 	}
 	return nil

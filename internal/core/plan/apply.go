@@ -94,8 +94,7 @@ func (p *planner) otherWays() (changes []Change) {
 		planned := p.differences(ref)
 		for _, way := range slices.Sorted(maps.Keys(ways)) {
 			more := slices.DeleteFunc(p.between(p.before[ref], ways[way]), func(d overlay.Difference) bool {
-				describes := d.Within("metadata") && !isCluster(ref) && !isGroup(ref)
-				return describes && !strings.Contains(d.Path, kinds.CAPI) ||
+				return isDescriptive(ref, d) && !strings.Contains(d.Path, kinds.CAPI) ||
 					slices.ContainsFunc(planned, func(told overlay.Difference) bool { return told.Path == d.Path })
 			})
 			if len(more) > 0 {

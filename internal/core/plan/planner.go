@@ -100,6 +100,11 @@ func (p *planner) between(before, after *unstructured.Unstructured) []overlay.Di
 	return significant(object.VersionedRefOf(after), overlay.Diff(authored(before), authored(after)))
 }
 
+// isDescriptive holds for metadata, but for that of a Cluster or a group, which can reach a machine.
+func isDescriptive(ref object.Ref, d overlay.Difference) bool {
+	return d.Within("metadata") && !isCluster(ref) && !isGroup(ref)
+}
+
 // significant leaves out the differences that are none to the object's controller.
 func significant(ref object.VersionedRef, differences []overlay.Difference) []overlay.Difference {
 	return slices.DeleteFunc(differences, func(d overlay.Difference) bool {

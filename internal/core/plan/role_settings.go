@@ -44,19 +44,18 @@ func (p *planner) addSettings(causes effect.Causes, row Change, from, to topolog
 		return slices.DeleteFunc(overlay.Diff(encode(from), encode(to)), overlay.Difference.Empty)
 	}
 	for _, setting := range []struct {
-		name   string
-		effect effect.Effect
-		of     func(class.Role) any
+		name string
+		of   func(class.Role) any
 	}{
-		{"metadata", effect.InPlace, func(r class.Role) any { return r.Metadata }},
-		{"taints", effect.InPlace, func(r class.Role) any { return r.Taints }},
-		{"minReadySeconds", effect.InPlace, func(r class.Role) any { return r.MinReadySeconds }},
-		{"deletion", effect.InPlace, func(r class.Role) any { return r.Timeouts.Deletion(r.DeletionOrder) }},
-		{"readinessGates", effect.InPlace, func(r class.Role) any { return r.ReadinessGates }},
-		{"rollout strategy", effect.InPlace, func(r class.Role) any { return r.Strategy }},
+		{"metadata", func(r class.Role) any { return r.Metadata }},
+		{"taints", func(r class.Role) any { return r.Taints }},
+		{"minReadySeconds", func(r class.Role) any { return r.MinReadySeconds }},
+		{"deletion", func(r class.Role) any { return r.Timeouts.Deletion(r.DeletionOrder) }},
+		{"readinessGates", func(r class.Role) any { return r.ReadinessGates }},
+		{"rollout strategy", func(r class.Role) any { return r.Strategy }},
 	} {
 		if len(differences(setting.of)) > 0 {
-			causes.Add(setting.effect, "its "+setting.name+" setting changes")
+			causes.Add(effect.InPlace, "its "+setting.name+" setting changes")
 		}
 	}
 	marks := capi.MetadataFields(capi.MetadataFields(nil, "topology"), "class")

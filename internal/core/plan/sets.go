@@ -21,26 +21,25 @@ import (
 // and else by its status. isOutdated compares a set with the template that the pool will have.
 func (p *planner) countOutdated(e *poolEdit, isOutdated func(set *unstructured.Unstructured) bool) {
 	before, sets := e.before, p.sets[e.before.Ref]
-	// Two sets with machines mean a rollout also where both have the pool's template, as after a restart.
-	var inUse int
-	for _, set := range sets {
-		if machinesOf(readPool(set)) > 0 {
+	sizes, inUse := make([]int64, len(sets)), 0
+	for i, set := range sets {
+		if sizes[i] = machinesOf(readPool(set)); sizes[i] > 0 {
 			inUse++
 		}
 	}
+	// Two sets with machines mean a rollout also where both have the pool's template, as after a restart.
 	e.midway = inUse > 1
 	var total, kept int64
-	for _, set := range sets {
+	for i, set := range sets {
 		if set.GetDeletionTimestamp() != nil {
 			continue
 		}
-		machines := machinesOf(readPool(set))
 		restarted := set.GetCreationTimestamp().Time.Before(e.restartAt) && (e.midway ||
 			e.causes[effect.Replaces] != nil || waits(before, e.wasPaused) ||
 			before.Conditions().RollingOut == fleet.True)
 		// Of several sets with its template, the pool keeps the largest.
-		if total += machines; !restarted && !isOutdated(set) {
-			kept = max(kept, machines)
+		if total += sizes[i]; !restarted && !isOutdated(set) {
+			kept = max(kept, sizes[i])
 		}
 	}
 	e.outdated = total - kept

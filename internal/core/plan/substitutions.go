@@ -86,8 +86,7 @@ func (p *planner) defaultsTaken(ref object.Ref) (causes []string) {
 		isJudged := slices.ContainsFunc(judged, func(j overlay.Difference) bool { return j.Path == d.Path })
 		switch {
 		case len(to) == 0 && (len(from) == 0 || d.To == nil):
-		// Only the metadata of these can reach a machine.
-		case d.Within("metadata") && !isCluster(ref) && !isGroup(ref):
+		case isDescriptive(ref, d):
 		// A new default of the same variable is the change that it seems to be, or none.
 		case isJudged && slices.Equal(from, to):
 		default:

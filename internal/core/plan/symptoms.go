@@ -105,45 +105,47 @@ func machinesOfPool(pool *unstructured.Unstructured) machineFilter {
 
 // flagged says why a check for those symptoms may replace a ready machine.
 func (p *planner) flagged(picks machineFilter, symptoms []symptom) (causes []string) {
+	var all []*unstructured.Unstructured
+	var err error
 	if p.Machines != nil {
-		all, err := p.Machines()
-		if err != nil || slices.ContainsFunc(all, func(machine *unstructured.Unstructured) bool {
-			return picks(machine) && labels.Set(machine.GetAnnotations()).Has(remediateMachine)
-		}) {
-			causes = append(causes, "a machine with the annotation "+remediateMachine+" may come under a health check")
-		}
+		all, err = p.Machines()
+	}
+	machines, nodes := withNodes(all, picks)
+	if err != nil || slices.ContainsFunc(machines, func(machine *unstructured.Unstructured) bool {
+		return labels.Set(machine.GetAnnotations()).Has(remediateMachine)
+	}) {
+		causes = append(causes, "a machine with the annotation "+remediateMachine+" may come under a health check")
 	}
 	for _, each := range symptoms {
-		if !each.isUnready() && p.mayShow(picks, each) {
+		bearers := machines
+		if each.ofNode {
+			bearers = nodes
+		}
+		mayShow := func(obj *unstructured.Unstructured) bool { return obj == nil || shows(obj, each) }
+		if !each.isUnready() && (p.Machines == nil || err != nil || slices.ContainsFunc(bearers, mayShow)) {
 			causes = append(causes, "a machine with "+each.kind+"="+each.status+" comes to count as unhealthy")
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(causes)))
 }
 
-func (p *planner) mayShow(picks machineFilter, wanted symptom) bool {
-	if p.Machines == nil {
-		return true
-	}
-	all, err := p.Machines()
+// withNodes returns the Machines that are picked, and their Nodes. A Node that was not read is nil.
+func withNodes(all []*unstructured.Unstructured, picks machineFilter) (machines, nodes []*unstructured.Unstructured) {
 	// A Node's name may also be that of one in another cluster.
-	nodes := map[[2]string]*unstructured.Unstructured{}
+	read := map[[2]string]*unstructured.Unstructured{}
 	for _, obj := range all {
 		if obj.GetKind() == kinds.Node.Name {
-			nodes[[2]string{obj.GetName(), object.Text(obj, "spec", "providerID")}] = obj
+			read[[2]string{obj.GetName(), object.Text(obj, "spec", "providerID")}] = obj
+		} else if picks(obj) {
+			machines = append(machines, obj)
 		}
 	}
-	return err != nil || slices.ContainsFunc(all, func(machine *unstructured.Unstructured) bool {
-		if !picks(machine) {
-			return false
+	for _, machine := range machines {
+		if name := object.Text(machine, "status", "nodeRef", "name"); name != "" {
+			nodes = append(nodes, read[[2]string{name, object.Text(machine, "spec", "providerID")}])
 		}
-		if !wanted.ofNode {
-			return shows(machine, wanted)
-		}
-		name := object.Text(machine, "status", "nodeRef", "name")
-		node := nodes[[2]string{name, object.Text(machine, "spec", "providerID")}]
-		return name != "" && (node == nil || shows(node, wanted))
-	})
+	}
+	return machines, nodes
 }
 
 func shows(obj *unstructured.Unstructured, wanted symptom) bool {
