@@ -219,6 +219,9 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	p.checkPlaces(counterparts)
 	p.gaps = append(p.gaps, recallHelm(ctx, client, counterparts)...)
 	in.Facts, in.Objects, in.Unread = state.Facts, slices.Concat(state.Objects, counterparts), unread
+	if in.Prune {
+		in.Objects = append(in.Objects, p.readDrains(ctx, client)...)
+	}
 	// It tells whether Deckhouse makes the pools. Few may read it, and the operator does check.
 	if crd, _ := client.ReadCRD(ctx, kinds.NodeGroup.CRDName()); crd != nil {
 		maps.Copy(in.Facts, facts.Of([]*unstructured.Unstructured{crd}, []facts.Feed{
@@ -238,6 +241,18 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 		return read.Objects, read.Facts.Require(kinds.CAPIMachine, kinds.MCMMachine)
 	})
 	return nil
+}
+
+// readDrains lists what may free a stuck rollout when it is pruned. Few pipelines may read it all, so the plan does
+// without what it cannot.
+func (p *planCommand) readDrains(ctx context.Context, client *apiserver.Client) (all []*unstructured.Unstructured) {
+	for _, kind := range plan.DrainKinds {
+		if _, version, err := client.Resource(kind.WithVersion("")); err == nil {
+			objects, _ := client.ReadAll(ctx, kind.WithVersion(version), p.namespace, "")
+			all = append(all, objects...)
+		}
+	}
+	return all
 }
 
 // readNeeds goes on until nothing new is needed, since each object may refer to others.

@@ -49,6 +49,8 @@ type Change struct {
 
 	// group tells apart two pools of one name in two engines.
 	group string
+	// keepsOutdated is set if its template changes, and its strategy leaves the old machines.
+	keepsOutdated bool
 }
 
 func about(ref object.Ref) Change {

@@ -75,7 +75,7 @@ func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstruc
 		return "may flag working machines, and may come to select those of this pool"
 	case comes && ready != allReady:
 		return "may come to select its machines " + ready.String()
-	case strings.Contains(row.Why, onlyNewMachines) && covers(check, p.after[ref]) &&
+	case row.keepsOutdated && covers(check, p.after[ref]) &&
 		slices.Contains(symptomsOf(obj), symptom{"UpToDate", "False", false}):
 		return "replaces the machines that are not up to date"
 	case row.Action == Scale && ready == someUnready && check.Stopped && covers(check, p.after[ref]):

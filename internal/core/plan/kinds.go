@@ -16,11 +16,13 @@ import (
 
 // BearsOnMachines reports whether an object's kind is a NodeGroup, an engine's, or a provider's.
 func BearsOnMachines(ref object.Ref) bool {
-	ofProvider := slices.ContainsFunc([]string{"infrastructure.", "bootstrap.", "controlplane."},
-		func(role string) bool {
-			return strings.HasPrefix(ref.Group, role)
-		})
-	return isGroup(ref) || ref.Group == kinds.MCM || ref.Group == kinds.CAPI || ofProvider || isTemplate(ref)
+	return isGroup(ref) || ref.Group == kinds.MCM || ref.Group == kinds.CAPI || ofProvider(ref) || isTemplate(ref)
+}
+
+// ofProvider goes by the API groups that the contract of Cluster API suggests.
+func ofProvider(ref object.Ref) bool {
+	role, _, _ := strings.Cut(ref.Group, ".")
+	return slices.Contains([]string{"infrastructure", "bootstrap", "controlplane"}, role)
 }
 
 func isGroup(ref object.Ref) bool   { return ref.GroupKind() == kinds.NodeGroup.GroupKind() }
@@ -40,11 +42,11 @@ func isMachine(ref object.Ref) bool {
 // isTemplate holds for all that machines are made from, and that does nothing by itself.
 func isTemplate(ref object.Ref) bool {
 	return strings.HasSuffix(ref.Kind, "Template") || ref.Group == kinds.MCM && ref.Kind == "MachineClass" ||
-		ref.Group == kinds.Deckhouse && strings.HasSuffix(ref.Kind, "InstanceClass")
+		isInstanceClass(ref)
 }
 
-func governsDrains(ref object.Ref) bool {
-	return ref.Kind == "MachineDrainRule" || ref.Kind == "PodDisruptionBudget"
+func isInstanceClass(ref object.Ref) bool {
+	return ref.Group == kinds.Deckhouse && strings.HasSuffix(ref.Kind, "InstanceClass")
 }
 
 func clusterIn(namespace, name string) object.Ref {

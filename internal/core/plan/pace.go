@@ -1,18 +1,80 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
+	"github.com/nodemanager/node-manager/internal/core/class"
+	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/topology"
 )
 
-// allowsMoreUnavailable also tries a large count, since files may not have that of an autoscaled pool.
-func allowsMoreUnavailable(pace [2]fleet.Strategy, machines int64) bool {
-	return slices.ContainsFunc([]int{int(machines), 100}, func(n int) bool {
-		return unavailable(pace[1], n) > unavailable(pace[0], n)
-	})
+// pace is what must hold before a rollout takes a pool's next old machine.
+type pace struct {
+	fleet.Strategy
+	minReadySeconds int64
+	gates           []class.Gate
+}
+
+func paceOf(pool *unstructured.Unstructured) pace {
+	var read struct {
+		Spec struct {
+			Template struct {
+				Spec struct {
+					Gates []class.Gate `json:"readinessGates"`
+				} `json:"spec"`
+			} `json:"template"`
+		} `json:"spec"`
+	}
+	// A pool that cannot be read has a row for that.
+	_ = object.Decode(pool.Object, &read)
+	details, _ := engine.Details(pool)
+	return pace{details.Strategy, details.MinReadySeconds, read.Spec.Template.Spec.Gates}
+}
+
+// paceOfRole takes each setting from the topology if that has it, and else from the class.
+func paceOfRole(role topology.Role) pace {
+	gates := role.ReadinessGates
+	if gates == nil {
+		gates = role.OfClass.ReadinessGates
+	}
+	wait := cmp.Or(role.MinReadySeconds, role.OfClass.MinReadySeconds)
+	return pace{effectiveStrategy(role), ptr.Deref(wait.Int(), 0), gates}
+}
+
+// loosening says how an edit may cost a rollout that is under way its working machines, or is empty.
+func (e *poolEdit) loosening(machines int64) string {
+	was, is := e.pace[0], e.pace[1]
+	// Files may not have the count of an autoscaled pool, so a large one is tried too.
+	allowsMore := func(n int) bool { return unavailable(is.Strategy, n) > unavailable(was.Strategy, n) }
+	isDropped := func(gate class.Gate) bool {
+		return !slices.ContainsFunc(is.gates, func(kept class.Gate) bool {
+			return kept.ConditionType == gate.ConditionType &&
+				(kept.Polarity == "Negative") == (gate.Polarity == "Negative")
+		})
+	}
+	switch {
+	case e.after.Kind != fleet.MachineDeployment || e.paused || e.after.Manual:
+		return ""
+	case is.minReadySeconds < was.minReadySeconds:
+		return "its minReadySeconds falls"
+	case slices.ContainsFunc(was.gates, isDropped):
+		return "it loses a readiness gate"
+	// MCM can go past a pool's surge, and takes that surplus from the old machines once the pool is paused.
+	case e.after.Group == kinds.MCM && e.after.RolloutPaused && !e.before.RolloutPaused:
+		return "MCM still scales it during its pause"
+	case !e.after.RolloutPaused && (allowsMore(int(machines)) || allowsMore(100)):
+		return "more of its machines may be unavailable"
+	default:
+		return ""
+	}
 }
 
 // unavailable is how many of so many machines a rollout may take before their successors are ready.

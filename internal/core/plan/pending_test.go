@@ -31,7 +31,7 @@ func TestOfTwoSetsWithThePoolsTemplateOneGoes(t *testing.T) {
 func TestARuleForDrainsLetsARolloutGoOn(t *testing.T) {
 	rolling := capiPool + setOf(machine(capiPool, "version: v1.33.0"), "old", 2) + setOf(capiPool, "new", 1)
 	for _, rule := range []string{
-		fixture.Object(fixture.V1beta2, "MachineDrainRule", fixture.Namespace, "skip", "spec: {drain: {behavior: Skip}}"),
+		drainRule,
 		fixture.Object("policy/v1", "PodDisruptionBudget", "shop", "web", "spec: {maxUnavailable: 1}"),
 	} {
 		for live, want := range map[string]string{rolling: "roll p 2", rolling + rule: "", capiPool: ""} {
@@ -40,6 +40,77 @@ func TestARuleForDrainsLetsARolloutGoOn(t *testing.T) {
 			expectChanges(t, in, want)
 		}
 	}
+}
+
+func TestAPrunedRuleForDrainsLetsARolloutGoOn(t *testing.T) {
+	const release = "meta.helm.sh/release-name: shop"
+	pool := annotated(capiPool, release)
+	rolling := pool + setOf(machine(capiPool, "version: v1.33.0"), "old", 2) + setOf(capiPool, "new", 1)
+	budget := fixture.Object("policy/v1", "PodDisruptionBudget", "shop", "web", "spec: {maxUnavailable: 0}")
+	for others, want := range map[string]string{annotated(drainRule, release): "roll p 2", annotated(budget, release): "roll p 2", budget: ""} {
+		in := input(rolling+others, pool, "")
+		in.Live, in.Prune = true, true
+		expectChanges(t, in, want)
+	}
+}
+
+var drainRule = fixture.Object(fixture.V1beta2, "MachineDrainRule", fixture.Namespace, "skip", "spec: {drain: {behavior: Skip}}")
+
+func TestFilesDoNotShowTheRolloutsThatARuleForDrainsFrees(t *testing.T) {
+	for _, test := range []struct{ before, after, want string }{
+		{capiPool, capiPool + drainRule, "unknown skip 0"},
+		{capiPool + drainRule, capiPool, "unknown skip 0"},
+		{drainRule, spec(drainRule, "drain: {behavior: Drain}"), "unknown skip 0"},
+		{capiPool + drainRule, capiPool + annotated(drainRule, "a: b"), ""},
+		{"", capiPool + drainRule, "create p 3"},
+	} {
+		in := input(test.before, test.after, "")
+		in.Prune = true
+		expectChanges(t, in, test.want)
+	}
+}
+
+func TestFilesDoNotShowTheRolloutsThatALowerBarForNewMachinesFrees(t *testing.T) {
+	capi, mcm := fixture.With(capiPool, "status: null"), fixture.With(mcmPool, "status: null")
+	waiting, gated := machine(capi, "minReadySeconds: 60"), machine(capi, "readinessGates: [{conditionType: A}]")
+	class := func(setting string) string {
+		return strings.Replace(kubeadmClass, "- class: worker", "- class: worker\n      "+setting, 1)
+	}
+	overridden := strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, minReadySeconds: 0", 1)
+	for _, test := range []struct{ before, after, want string }{
+		{waiting, capi, "unknown p 3"},
+		{waiting, spec(capi, "paused: true"), "unknown p 3"},
+		{capi, waiting, "update p 0"},
+		{machine(capiPool, "minReadySeconds: 60"), capiPool, "update p 0"},
+		{spec(mcm, "minReadySeconds: 60"), spec(mcm, "minReadySeconds: 30"), "unknown p 3"},
+		{gated, capi, "unknown p 3"},
+		{gated, machine(capi, "readinessGates: [{conditionType: A, polarity: Negative}]"), "unknown p 3"},
+		{gated, machine(capi, "readinessGates: [{conditionType: B}, {conditionType: A, polarity: Positive}]"), "update p 0"},
+		{mcm, spec(mcm, "paused: true"), "unknown p 3"},
+		{capi, spec(capi, "paused: true"), "update p 0"},
+		{kubeadmTemplates() + class("minReadySeconds: 60") + kubeadmCluster, kubeadmClass, "unknown shop-web 2"},
+		{kubeadmTemplates() + class("minReadySeconds: 60") + kubeadmCluster, overridden, "unknown shop-web 2"},
+		{kubeadmTemplates() + class("minReadySeconds: 60") + overridden, kubeadmClass, "update shop-web 0"},
+		{kubeadmTemplates() + class("readinessGates: [{conditionType: A}]") + kubeadmCluster, kubeadmClass, "unknown shop-web 2"},
+	} {
+		expectPlan(t, test.before, test.after, "", test.want)
+	}
+}
+
+func TestACountThatLeavesAFileMayHaveBeenRaised(t *testing.T) {
+	one := fixture.With(capiPool, "{status: null, spec: {replicas: 1}}")
+	free := spec(one, "replicas: null")
+	bounded := func(pool string, most int) string {
+		const size = "cluster.x-k8s.io/cluster-api-autoscaler-node-group"
+		return annotated(pool, fmt.Sprintf("%s-min-size: '1', %[1]s-max-size: '%d'", size, most))
+	}
+	expectPlan(t, one, free, "", "unknown p 1")
+	expectPlan(t, bounded(one, 5), free, "", "scale p 4")
+	expectPlan(t, bounded(one, 5), bounded(free, 2), "", "scale p 3")
+	expectPlan(t, bounded(one, 5), bounded(free, 5), "", "update p 0")
+	expectPlan(t, one, bounded(free, 5), "", "update p 0")
+	empty := fixture.With(mcmPool, "{status: null, spec: {replicas: 0}}")
+	expectPlan(t, empty, spec(empty, "replicas: null"), "", "unknown p 0")
 }
 
 func TestFilesThatComeToSetACountThatTheyLeftToOthers(t *testing.T) {

@@ -59,7 +59,7 @@ func Make(input Input) (changes []Change, warnings []string) {
 	doubts, ofOthers := p.unpruned()
 	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), doubts, p.pools(),
 		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others(),
-		p.fragments(), p.otherWays(), p.unusedTemplates(), p.substitutions(), p.deployers())
+		p.fragments(), p.otherWays(), p.unusedTemplates(), p.substitutions(), p.deployers(), p.drainRules())
 	warnings = slices.Concat(ofGroups, p.missingClasses(), p.unrendered(), warnings, ofOthers)
 	return merged(append(changes, p.exposures(changes)...)), warnings
 }

@@ -205,6 +205,7 @@ func TestALooserPaceIsUnknownUnlessNoRolloutIsStuck(t *testing.T) {
 func TestAnEditToWhatNothingInTheFilesUsesIsUnknown(t *testing.T) {
 	instanceClass := fixture.Object("deckhouse.io/v1", "AWSInstanceClass", "", "small", "spec: {instanceType: m5.large}")
 	class := fixture.MachineClasses(fixture.Namespace, "small")
+	workflow := fixture.Object("argoproj.io/v1alpha1", "WorkflowTemplate", "ci", "build", "spec: {entrypoint: a}")
 	for _, test := range []struct{ before, after, want string }{
 		{kubeadmTemplates() + kubeadmClass, strings.Replace(kubeadmClass, "name: small", "name: large", 1), "unknown std 0"},
 		{mcmPool + kubeadmClass, strings.Replace(kubeadmClass, "name: small", "name: large", 1), "unknown std 0"},
@@ -213,6 +214,7 @@ func TestAnEditToWhatNothingInTheFilesUsesIsUnknown(t *testing.T) {
 		{instanceClass, spec(instanceClass, "instanceType: m5.xlarge"), "unknown small 0"},
 		{class, fixture.With(class, "providerSpec: {size: 2}"), ""},
 		{mcmPool, template, ""},
+		{mcmPool + workflow, spec(workflow, "entrypoint: b"), ""},
 	} {
 		expectPlan(t, test.before, test.after, "", test.want)
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -29,8 +31,8 @@ type poolEdit struct {
 	counted  bool
 	// midway is set if more than one of its sets has machines.
 	midway bool
-	// pace is the pool's strategy before and after.
-	pace [2]fleet.Strategy
+	// pace is the pool's before and after.
+	pace [2]pace
 	// rounds is how often each machine is replaced, if that is more than once.
 	rounds int64
 
@@ -70,6 +72,20 @@ func (e *poolEdit) count(live bool) {
 	}
 	if !live && before.Replicas.Current == nil {
 		e.allowForAutoscaler(before.SpecReplicas != nil, after.SpecReplicas != nil)
+		if before.SpecReplicas != nil && after.SpecReplicas == nil && e.to >= e.from {
+			e.allowForReset()
+		}
+	}
+}
+
+// allowForReset is for a count that leaves a file, and whose default is no less. Others may have raised it.
+func (e *poolEdit) allowForReset() {
+	most := ptr.Deref(e.before.Replicas.Max, e.from)
+	switch to := engine.Of(e.after.Group).DefaultReplicas(most, e.after.Replicas.Bounds); {
+	case to < most:
+		e.from, e.to, e.note = most, to, e.note+", if the autoscaler has it at its maximum"
+	case e.after.Replicas.Max == nil:
+		e.causes.Add(effect.Unknown, "spec.replicas is left out, which resets a count that others may have raised")
 	}
 }
 
@@ -112,19 +128,21 @@ func (e *poolEdit) replacing(machines int64) []Change {
 		e.outdated = machines
 	}
 	if why == "" {
-		switch {
+		switch loosening := e.loosening(machines); {
 		case e.scalesWhilePaused():
 			return e.row.with(Unknown, e.outdated, "its rollout is under way, and %s", pauseLeaks)
-		case waits(e.after, e.paused) || e.after.Kind == fleet.BareMachineSet || e.to == 0 && e.most == 0:
+		case e.after.Kind == fleet.BareMachineSet || e.to == 0 && e.most == 0:
+			return nil
+		case !e.counted && loosening != "":
+			return e.row.with(Unknown, machines, "%s, so a rollout that is stuck may delete working machines, "+
+				"and nothing shows whether one is", loosening)
+		case waits(e.after, e.paused):
 			return nil
 		case e.counted && e.outdated > 0:
 			why = "it has outdated machines, whose rollout goes on"
 		case !e.counted && waits(e.before, e.wasPaused):
 			return e.row.with(Unknown, machines, "its pause ends or its strategy changes, which replaces the machines "+
 				"that are outdated, and nothing shows whether any is")
-		case !e.counted && e.after.Kind == fleet.MachineDeployment && allowsMoreUnavailable(e.pace, machines):
-			return e.row.with(Unknown, machines, "more of its machines may be unavailable, so a rollout that is stuck "+
-				"would delete working ones, and nothing shows whether one is")
 		default:
 			return nil
 		}
@@ -135,6 +153,7 @@ func (e *poolEdit) replacing(machines int64) []Change {
 	case e.after.Strategy == "InPlaceUpdate":
 		return e.row.with(Unknown, machines, "%s, and its strategy updates machines in place", why)
 	case e.after.Kind == fleet.BareMachineSet || e.after.Strategy == "OnDelete":
+		e.row.keepsOutdated = true
 		return e.row.with(Update, 0, "%s, %s", why, onlyNewMachines)
 	case e.scalesWhilePaused():
 		why += "; " + pauseLeaks

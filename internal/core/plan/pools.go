@@ -30,12 +30,6 @@ func readPool(obj *unstructured.Unstructured) fleet.Pool {
 	return pool
 }
 
-func strategyOf(pool *unstructured.Unstructured) fleet.Strategy {
-	// A pool that cannot be read has a row for that.
-	details, _ := engine.Details(pool)
-	return details.Strategy
-}
-
 // rowFor names an object, with its Cluster and its group.
 func (p *planner) rowFor(ref object.Ref) Change {
 	row, obj := about(ref), cmp.Or(p.after[ref], p.before[ref])
@@ -60,7 +54,7 @@ func machinesOf(pool fleet.Pool) int64 {
 
 // pools plans those that the files change, and those whose pending work the files may set going.
 func (p *planner) pools() (changes []Change) {
-	drains := p.changesDrains()
+	drains := len(p.changedDrains()) > 0
 	for ref, obj := range p.after {
 		if !isPool(ref) || p.Unread[ref] != nil || p.gone[ref] != "" || p.imagined[ref] {
 			continue
@@ -96,16 +90,6 @@ func (p *planner) onlyDescribes(ref object.Ref) bool {
 		})
 }
 
-// changesDrains reports whether the files change what may hold up a drain, and with it any pool's rollout.
-func (p *planner) changesDrains() bool {
-	for ref, changed := range p.changed {
-		if changed && governsDrains(ref) {
-			return true
-		}
-	}
-	return false
-}
-
 // clusterMoves reports whether a Cluster's pause ends, or its control plane changes. Either may hold a rollout up.
 func (p *planner) clusterMoves(ref object.Ref) bool {
 	cluster := p.after[ref]
@@ -139,7 +123,7 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	rules, old, next := engine.Of(after.Group), p.before[after.Ref], p.after[after.Ref]
 	cluster := clusterIn(after.Namespace, after.Cluster)
 	edit := poolEdit{row: row, before: before, after: after, causes: rules.Fields.Sort(differences)}
-	edit.pace = [2]fleet.Strategy{strategyOf(old), strategyOf(next)}
+	edit.pace = [2]pace{paceOf(old), paceOf(next)}
 	edit.wasPaused, edit.paused = paused(old) || pausesAll(p.before[cluster]), paused(next) ||
 		pausesAll(p.after[cluster])
 	for _, change := range rules.Replacing(before.Template, after.Template) {

@@ -156,8 +156,8 @@ func (p *planner) unusedTemplates() (changes []Change) {
 		}
 	}
 	for ref := range p.changed {
-		if (isClass(ref) || isTemplate(ref) && ref.Group != kinds.MCM) && !p.used[ref] && p.edited(ref) &&
-			len(p.content(ref)) > 0 {
+		if (isClass(ref) || isInstanceClass(ref) || isTemplate(ref) && ofProvider(ref)) && !p.used[ref] &&
+			p.edited(ref) && len(p.content(ref)) > 0 {
 			changes = append(changes, about(ref).with(Unknown, 0, "%s, and the files have nothing that uses it; "+
 				"add what does to both sides, or plan against the cluster", some(p.content(ref)))...)
 		}

@@ -163,7 +163,7 @@ func (p *planner) planeOfTopology(row Change, from, to topology.Role, versions [
 
 func (p *planner) poolOfTopology(live located, from, to topology.Role, versions [2]string, edits edits) poolEdit {
 	edit := poolEdit{row: live.row, before: live.pool, after: live.pool, causes: effect.Causes{}}
-	edit.pace = [2]fleet.Strategy{effectiveStrategy(from), effectiveStrategy(to)}
+	edit.pace = [2]pace{paceOfRole(from), paceOfRole(to)}
 	edit.before.Manual, edit.after.Strategy = edit.pace[0].Type == "OnDelete", edit.pace[1].Type
 	edit.after.Manual = edit.after.Strategy == "OnDelete"
 
