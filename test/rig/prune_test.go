@@ -39,3 +39,17 @@ func TestPlanLeavesAScriptItsOwnVariables(t *testing.T) {
 	s.sync(script("y"))
 	s.Expect(product.Run(s.ctx, "plan", "-f", s.file(script("${X:=y}"))).Stdout).To(ContainSubstring("may not be its default"))
 }
+
+func TestPlanCountsTheRolloutThatAPrunedDrainRuleMayFree(t *testing.T) {
+	s := newStory(t).withCluster("drained").withHealthyPool()
+	s.roll(rig.Hang)
+	rule := "---\n{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDrainRule, metadata: {namespace: drained, name: wait}," +
+		" spec: {drain: {behavior: WaitCompleted}}}\n---\n"
+	s.apply(rule)
+	s.Expect(product.Kubectl(s.ctx, "annotate", "-f", s.file(rule+s.pool.Deployment()), "meta.helm.sh/release-name=drained")).Error().NotTo(HaveOccurred())
+	gate := func(files string) rig.Result {
+		return product.Run(s.ctx, "plan", "-n", "drained", "--prune", "--fail-on", "roll", "-f", s.file(files))
+	}
+	s.Eventually(func() string { return gate(s.pool.Deployment()).Stdout }).Should(ContainSubstring("whose rollout goes on"))
+	s.Expect(gate(rule + s.pool.Deployment()).Err()).To(Succeed())
+}
