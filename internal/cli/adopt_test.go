@@ -78,7 +78,7 @@ func TestAdoptOverwritesNoOtherGroup(t *testing.T) {
 	result := run(files, "adopt", "-f", "-", "web-a", "--group", "web-a")
 	g.Expect([]any{result.code, result.stdout, result.stderr}).To(HaveExactElements(1, "", ContainSubstring("would overwrite it")))
 	planned, _ := planOf(t, strings.TrimPrefix(files, pools), adoptable("md-0", "x"))
-	g.Expect(planned).To(HavePrefix("unknown md"), "the old files do not show what the pool has")
+	g.Expect(planned).To(ContainSubstring("unknown md-0"), "the old files do not show what the pool has")
 	g.Expect(run(files, "adopt", "-f", "-").stdout).To(ContainSubstring("web-a --group web-a-2\n"))
 }
 

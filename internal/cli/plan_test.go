@@ -130,7 +130,7 @@ func TestPlanDoesNotTakeAVariablesDefaultForItsValue(t *testing.T) {
 }
 
 func TestPlanRefusesFlagsThatItCouldOnlyIgnore(t *testing.T) {
-	for args, says := range map[string]string{"--context a --context b": "run it once for each", "--deployer a": "add --prune", "--replace --against x": "leave out --against"} {
+	for args, says := range map[string]string{"--context a --context b": "run it once for each", "--deployer a --against x": "leave out --against", "--replace --against x": "leave out --against"} {
 		result := run(fixture.MCMPool("p", 2, 2), strings.Fields("plan -f - "+args)...)
 		NewWithT(t).Expect(result.code).To(Equal(2))
 		NewWithT(t).Expect(result.stderr).To(ContainSubstring(says))

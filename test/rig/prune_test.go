@@ -1,6 +1,8 @@
 package rig_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -52,4 +54,25 @@ func TestPlanCountsTheRolloutThatAPrunedDrainRuleMayFree(t *testing.T) {
 	}
 	s.Eventually(func() string { return gate(s.pool.Deployment()).Stdout }).Should(ContainSubstring("whose rollout goes on"))
 	s.Expect(gate(rule + s.pool.Deployment()).Err()).To(Succeed())
+}
+
+func TestPlanSeesWhatHelmPrunesWithoutItsMarksAndInAnotherNamespace(t *testing.T) {
+	s, chart := newStory(t).withCluster("unmarked"), t.TempDir()
+	s.pool.Replicas = 1
+	s.apply(rig.MachineTemplate("unmarked", s.pool.Image))
+	kept := rig.MachineTemplate("default", "kept")
+	helm := func(files string) {
+		s.Expect(os.MkdirAll(filepath.Join(chart, "templates"), 0o700)).To(Succeed())
+		s.Expect(os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: pools, version: 1.0.0}"), 0o600)).To(Succeed())
+		s.Expect(os.WriteFile(filepath.Join(chart, "templates", "all.yaml"), []byte(files), 0o600)).To(Succeed())
+		s.Expect(product.Tool(s.ctx, "helm", "upgrade", "--install", "-n", "default", "unmarked", chart)).To(ContainSubstring("deployed"))
+	}
+	helm(kept + s.pool.Deployment())
+	s.awaitHealthy()
+	s.Expect(product.Kubectl(s.ctx, "annotate", "-f", s.file(s.pool.Deployment()), "meta.helm.sh/release-name-")).Error().NotTo(HaveOccurred())
+
+	gate := product.Run(s.ctx, "plan", "-n", "default", "--prune", "--fail-on", "delete", "-f", s.file(kept))
+	s.Expect(gate).To(And(HaveField("Code", 1), HaveField("Stdout", MatchRegexp(`delete +MachineDeployment +unmarked/`))))
+	helm(kept)
+	s.Eventually(func() []string { return s.machines()[s.pool.Name] }).Should(BeEmpty())
 }

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,15 +17,21 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/plan"
 	"github.com/nodemanager/node-manager/internal/kube/apiserver"
 	"github.com/nodemanager/node-manager/internal/kube/input"
 )
 
-// recallHelm gives each object of Helm its last manifest, as the record that kubectl would have kept. Helm's patch
-// removes a field that has left the manifest whoever owns it by now, so managed fields do not tell.
-func recallHelm(ctx context.Context, client *apiserver.Client, live []*unstructured.Unstructured) (gaps []string) {
+// readHelm adds what only the releases of the files' objects have on record.
+func (p *planCommand) readHelm(
+	ctx context.Context, client *apiserver.Client, in *plan.Input, live []*unstructured.Unstructured,
+) {
 	byRelease := map[object.Ref][]*unstructured.Unstructured{}
+	if p.deployer != "" {
+		byRelease[object.Ref{Namespace: cmp.Or(p.namespace, metav1.NamespaceDefault), Name: p.deployer}] = nil
+	}
 	for _, obj := range live {
 		annotations := obj.GetAnnotations()
 		release := object.Ref{
@@ -33,27 +41,60 @@ func recallHelm(ctx context.Context, client *apiserver.Client, live []*unstructu
 			byRelease[release] = append(byRelease[release], obj)
 		}
 	}
+	var gaps []string
+	var released []*unstructured.Unstructured
 	for release, objects := range byRelease {
 		manifests, err := deployed(ctx, client, release)
+		released = append(released, manifests...)
 		for _, obj := range objects {
-			ref := object.RefOf(obj)
-			if i := slices.IndexFunc(manifests, func(manifest *unstructured.Unstructured) bool {
-				return manifest.GetKind() == ref.Kind && manifest.GetName() == ref.Name &&
-					manifest.GetAPIVersion() == obj.GetAPIVersion()
-			}); i >= 0 {
-				// It came from JSON.
-				encoded, _ := manifests[i].MarshalJSON()
-				obj.SetAnnotations(labels.Merge(obj.GetAnnotations(),
-					labels.Set{corev1.LastAppliedConfigAnnotation: string(encoded)}))
-			} else if err != nil && slices.ContainsFunc(obj.GetManagedFields(), patchedByHelm) &&
-				object.WrittenBy(obj, "", "replicas") && !object.WrittenBy(obj, "helm", "replicas") {
+			if !recall(obj, manifests) && err != nil && mayLoseCount(obj) {
 				gaps = append(gaps, fmt.Sprintf("Helm may remove the count of %s, and its release cannot be read: %v",
-					ref, err))
+					object.RefOf(obj), err))
 			}
 		}
 	}
-	slices.Sort(gaps)
-	return gaps
+	if p.gaps = append(p.gaps, slices.Sorted(slices.Values(gaps))...); in.Prune {
+		readReleased(ctx, client, in, released)
+	}
+}
+
+// recall gives an object its last manifest, as the record that kubectl would have kept. Helm's patch removes a field
+// that has left the manifest whoever owns it by now, so managed fields do not tell.
+func recall(obj *unstructured.Unstructured, manifests []*unstructured.Unstructured) (found bool) {
+	for _, manifest := range manifests {
+		if object.VersionedRefOf(manifest) == object.VersionedRefOf(obj) {
+			// It came from JSON.
+			encoded, _ := manifest.MarshalJSON()
+			obj.SetAnnotations(labels.Merge(obj.GetAnnotations(),
+				labels.Set{corev1.LastAppliedConfigAnnotation: string(encoded)}))
+			return true
+		}
+	}
+	return false
+}
+
+func mayLoseCount(obj *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(obj.GetManagedFields(), patchedByHelm) &&
+		object.WrittenBy(obj, "", "replicas") && !object.WrittenBy(obj, "helm", "replicas")
+}
+
+// readReleased reads what the releases have and the files lack, in whichever namespace it is.
+func readReleased(
+	ctx context.Context, client *apiserver.Client, in *plan.Input, manifests []*unstructured.Unstructured,
+) {
+	in.Released = map[object.Ref]bool{}
+	for _, manifest := range manifests {
+		in.Released[object.RefOf(manifest)] = true
+	}
+	for _, file := range in.Files {
+		delete(in.Released, object.RefOf(file))
+	}
+	dropped := slices.DeleteFunc(command.RefsOf(command.AboutMachines(manifests)), func(ref object.VersionedRef) bool {
+		return !in.Released[ref.Ref]
+	})
+	found, unread := command.Fetch(ctx, client, dropped)
+	in.Objects = append(in.Objects, found...)
+	maps.Copy(in.Unread, unread)
 }
 
 func writtenByHelm(entry metav1.ManagedFieldsEntry) bool {
@@ -89,5 +130,9 @@ func deployed(ctx context.Context, client *apiserver.Client, release object.Ref)
 	if err != nil {
 		return nil, err
 	}
+	for _, manifest := range set.Unplaced {
+		manifest.SetNamespace(release.Namespace)
+	}
+	dropNamespaces(client, command.AboutMachines(set.Objects))
 	return set.Objects, nil
 }

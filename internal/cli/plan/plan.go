@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +14,6 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/cli/command"
 	"github.com/nodemanager/node-manager/internal/core/facts"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/plan"
 	"github.com/nodemanager/node-manager/internal/core/text"
@@ -64,7 +61,7 @@ or refused.`,
 		"compare with this file or folder, and not with the cluster (repeatable)")
 	cmd.Flags().BoolVar(&p.prune, "prune", false, "take what the files no longer have to be deleted")
 	cmd.Flags().StringVar(&p.deployer, "deployer", "",
-		"with --prune, the name of the Helm release, Kustomization or Application that applies the files")
+		"the name of the Helm release, Kustomization or Application that applies the files")
 	cmd.Flags().BoolVar(&p.replace, "replace", false,
 		"take each file to replace its whole object, as with kubectl replace or helm --force-replace")
 	cmd.Flags().StringSliceVar(&p.failOn, "fail-on", nil,
@@ -83,8 +80,8 @@ func (p *planCommand) checkFlags() error {
 		return errors.New("plan needs the files that are to be applied: -f or -k")
 	case p.replace && len(p.against) > 0:
 		return errors.New("--replace: only the cluster shows what others have set in an object; leave out --against")
-	case p.deployer != "" && (!p.prune || len(p.against) > 0):
-		return errors.New("--deployer: it says what --prune takes from a cluster; add --prune, and leave out --against")
+	case p.deployer != "" && len(p.against) > 0:
+		return errors.New("--deployer: only the cluster shows who has applied an object; leave out --against")
 	case len(*p.contexts) > 1:
 		return errors.New("--context: plan compares with one cluster; run it once for each")
 	case len(*p.contexts) == 1:
@@ -187,111 +184,5 @@ func (p *planCommand) noteWritten(all plan.Written, set *input.Set) {
 	if maps.Copy(all, written); err != nil {
 		p.gaps = append(p.gaps, fmt.Sprintf("a ${VARIABLE} stands for more than a value; substitute it first: %v", err))
 		command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
-	}
-}
-
-func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
-	client, err := p.from.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	query := apiserver.Query{Namespace: p.namespace, Managers: true, Whole: func(ref object.Ref) bool {
-		return ref.Kind != kinds.CAPIMachine.Name
-	}}
-	for _, kind := range append(facts.Pools, kinds.NodeGroup, kinds.Cluster, kinds.ClusterClass, kinds.CAPIMachineSet,
-		kinds.MCMMachineSet, kinds.CAPIMachine, kinds.MCMMachine, kinds.HealthCheck) {
-		query.Feeds = append(query.Feeds, facts.Feed{Kind: kind})
-	}
-	given := command.AboutMachines(in.Files)
-	for _, file := range given {
-		// Only the cluster can tell that a provider's kind has no namespace.
-		if resource, _, err := client.Resource(file.GroupVersionKind()); err == nil && !resource.Namespaced {
-			file.SetNamespace("")
-		}
-	}
-	if in.OneNamespace = p.namespace != ""; in.OneNamespace {
-		if err := command.Within(given, p.namespace, in.Settings.MachineNamespace); err != nil {
-			return err
-		}
-	}
-	state := client.Read(ctx, query)
-	counterparts, unread := command.Fetch(ctx, client, command.RefsOf(given))
-	p.checkPlaces(counterparts)
-	p.gaps = append(p.gaps, recallHelm(ctx, client, counterparts)...)
-	in.Facts, in.Objects, in.Unread = state.Facts, slices.Concat(state.Objects, counterparts), unread
-	if in.Prune {
-		in.Objects = append(in.Objects, p.readDrains(ctx, client)...)
-	}
-	// It tells whether Deckhouse makes the pools. Few may read it, and the operator does check.
-	if crd, _ := client.ReadCRD(ctx, kinds.NodeGroup.CRDName()); crd != nil {
-		maps.Copy(in.Facts, facts.Of([]*unstructured.Unstructured{crd}, []facts.Feed{
-			{Kind: kinds.Definition, Name: crd.GetName()},
-		}))
-	}
-	in.Objects = append(in.Objects, command.CRDsOf(ctx, client, given)...)
-	if p.infers {
-		in.Settings = in.Settings.Inferring(in.Facts)
-	}
-	readNeeds(ctx, client, in)
-	in.Machines = sync.OnceValues(func() ([]*unstructured.Unstructured, error) {
-		read := client.Read(ctx, apiserver.Query{
-			Namespace: p.namespace, Whole: func(object.Ref) bool { return true },
-			Feeds: []facts.Feed{{Kind: kinds.CAPIMachine}, {Kind: kinds.MCMMachine}, {Kind: kinds.Node}},
-		})
-		return read.Objects, read.Facts.Require(kinds.CAPIMachine, kinds.MCMMachine)
-	})
-	return nil
-}
-
-// readDrains lists what may free a stuck rollout when it is pruned. Few pipelines may read it all, so the plan does
-// without what it cannot.
-func (p *planCommand) readDrains(ctx context.Context, client *apiserver.Client) (all []*unstructured.Unstructured) {
-	for _, kind := range plan.DrainKinds {
-		if _, version, err := client.Resource(kind.WithVersion("")); err == nil {
-			objects, _ := client.ReadAll(ctx, kind.WithVersion(version), p.namespace, "")
-			all = append(all, objects...)
-		}
-	}
-	return all
-}
-
-// readNeeds goes on until nothing new is needed, since each object may refer to others.
-func readNeeds(ctx context.Context, client *apiserver.Client, in *plan.Input) {
-	asked, defined := map[object.Ref]bool{}, []*unstructured.Unstructured(nil)
-	for {
-		needs := slices.DeleteFunc(plan.Needs(*in), func(ref object.VersionedRef) bool { return asked[ref.Ref] })
-		for _, ref := range needs {
-			asked[ref.Ref] = true
-		}
-		needed, unread := command.Fetch(ctx, client, needs)
-		maps.Copy(in.Unread, unread)
-		if len(needed) == 0 {
-			break
-		}
-		in.Objects = append(in.Objects, needed...)
-		defined = append(defined, slices.DeleteFunc(needed, func(obj *unstructured.Unstructured) bool {
-			return !strings.HasSuffix(obj.GetKind(), "Template")
-		})...)
-	}
-	// A CRD that is pruned takes its objects with it.
-	if in.Prune {
-		defined = command.AboutMachines(in.Objects)
-	}
-	in.Objects = append(in.Objects, command.CRDsOf(ctx, client, defined)...)
-}
-
-// checkPlaces keeps an edit to an object of another namespace, as in the output of helm template, from passing
-// for a new object in the default one.
-func (p *planCommand) checkPlaces(live []*unstructured.Unstructured) {
-	found := map[object.Ref]bool{}
-	for _, obj := range live {
-		found[object.RefOf(obj)] = true
-	}
-	for _, obj := range command.AboutMachines(p.unplaced) {
-		if ref := object.RefOf(obj); p.namespace == "" && ref.Namespace != "" && !found[ref] {
-			p.gaps = append(p.gaps, fmt.Sprintf("%s %s names no namespace, and is not in %s; give its own with -n",
-				ref.Kind, ref.Name, ref.Namespace))
-			command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
-		}
 	}
 }

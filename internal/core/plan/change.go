@@ -57,6 +57,10 @@ func about(ref object.Ref) Change {
 	return Change{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, group: ref.Group}
 }
 
+func (c Change) ref() object.Ref {
+	return object.Ref{Group: c.group, Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}
+}
+
 func (c Change) with(action Action, machines int64, format string, args ...any) []Change {
 	c.Action, c.Effects, c.Machines, c.Why = action, []Action{action}, machines, fmt.Sprintf(format, args...)
 	switch action {

@@ -63,7 +63,7 @@ func (p *planner) others() (changes []Change) {
 		case changed && ref.GroupKind() == kinds.Node.GroupKind():
 			changes = append(changes, p.node(ref)...)
 		case !changed || p.gone[ref] != "" || p.Unread[ref] != nil || p.hasRule(ref):
-		case ref.Kind == "MachineHealthCheck" &&
+		case isCheck(ref) &&
 			(p.before[ref] == nil || len(content()) > 0 || paused(p.before[ref]) && !paused(p.after[ref])):
 			changes = append(changes, p.healthCheck(ref)...)
 		case p.before[ref] != nil:

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
@@ -28,35 +29,48 @@ func isDeployer(ref object.Ref) bool {
 // deployerOf names what has applied an object, by the marks on it. It is zero if there are none. The result has no
 // group if it is no object, as a release of Helm is not.
 func deployerOf(obj *unstructured.Unstructured) object.Ref {
-	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
+	marks, annotations := obj.GetLabels(), obj.GetAnnotations()
 	tracked, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
 	if tracked == "" && slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return strings.HasPrefix(entry.Manager, "argocd")
 	}) {
-		tracked = labels["app.kubernetes.io/instance"]
+		tracked = marks["app.kubernetes.io/instance"]
 	}
 	ofFlux := func(kind schema.GroupKind) object.Ref {
 		return object.Ref{
 			Group: kind.Group, Kind: kind.Kind,
-			Namespace: labels[kind.Group+"/namespace"], Name: labels[kind.Group+"/name"],
+			Namespace: marks[kind.Group+"/namespace"], Name: marks[kind.Group+"/name"],
 		}
 	}
 	for _, by := range []object.Ref{
 		{Group: application.Group, Kind: application.Kind, Name: tracked},
-		{Kind: "ApplySet", Name: labels[deployment.ApplySetLabel]},
+		{Kind: "ApplySet", Name: marks[deployment.ApplySetLabel]},
 		ofFlux(helmRelease),
 		{
 			Kind: "Release", Namespace: annotations["meta.helm.sh/release-namespace"],
 			Name: annotations["meta.helm.sh/release-name"],
 		},
 		ofFlux(kustomization),
-		{Kind: "App", Name: labels["kapp.k14s.io/app"]},
+		{Kind: "App", Name: marks["kapp.k14s.io/app"]},
 	} {
 		if by.Name != "" {
 			return by
 		}
 	}
 	return object.Ref{}
+}
+
+// withMarks gives a Cluster that moves to the named deployer the marks that Helm would. Other tools add their own, and
+// a class's patches may copy them all into a machine template.
+func (p *planner) withMarks(file *unstructured.Unstructured) *unstructured.Unstructured {
+	ref := object.RefOf(file)
+	if p.Deployer == "" || !isCluster(ref) || p.before[ref] == nil || deployerOf(p.before[ref]).Name == p.Deployer {
+		return file
+	}
+	file = file.DeepCopy()
+	file.SetLabels(labels.Merge(file.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
+	file.SetAnnotations(labels.Merge(file.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": p.Deployer}))
+	return file
 }
 
 // deploys reports whether a deployer is the one that a mark names. Argo CD leaves its own namespace out of its marks.

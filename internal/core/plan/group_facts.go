@@ -138,8 +138,8 @@ func (p *planner) factsAfter() facts.Facts {
 			obj = obj.DeepCopy()
 			obj.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)})
 			given = append(given, obj)
-		} else if (isGroup(ref) || isCluster(ref) || isPool(ref) && p.before[ref] == nil) && p.changed[ref] &&
-			p.Unread[ref] == nil {
+		} else if (isGroup(ref) || isCluster(ref) || isCheck(ref) || isPool(ref) && p.before[ref] == nil) &&
+			p.changed[ref] && p.Unread[ref] == nil {
 			given = append(given, obj)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/nodemanager/node-manager/internal/core/derive"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -29,13 +30,15 @@ func (p *planner) comesToServe(group nodegroup.Group) bool {
 
 // unseenRelease says why a group may carry out a change that its old file had asked for in vain. Files do not
 // show what its pools have.
-func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) string {
+func (p *planner) unseenRelease(former, next provision.Plan, group nodegroup.Group) string {
 	const unseen = ", and files do not show whether a rollout is waiting"
-	switch {
+	switch hold := former.Moves[group.Name].Hold; {
 	case p.Live || p.before[group.Ref] == nil || !former.Enabled || !group.Ephemeral():
 		return ""
 	case p.comesToServe(group):
 		return "the old settings did not have it carried out" + unseen
+	case hold.Health == fleet.Failed && (p.edited(group.Ref) || !next.Moves[group.Name].Held()):
+		return "the old files had it held" + unseen
 	case !p.edited(group.Ref):
 		return ""
 	}
@@ -50,15 +53,13 @@ func (p *planner) unseenRelease(former provision.Plan, group nodegroup.Group) st
 		return "it becomes CloudEphemeral, and files do not show whether it takes back pools that it had before"
 	case startsRepair(p.before[group.Ref], p.after[group.Ref]):
 		return "its repair is turned on " + unseenReadiness.String()
-	case former.Moves[group.Name].Hold.Health == fleet.Failed:
-		return "the old files had it held" + unseen
 	case was.Paused() && !is.Paused():
 		return "its pause ends" + unseen
 	case old.Spec.Disruptions.Manual() &&
 		(!group.Spec.Disruptions.Manual() || is.Approved != "" && is.Approved != was.Approved):
 		return "it no longer waits for an approval" + unseen
 	case is.Abort != was.Abort || is.Retry != "" && is.Retry != was.Retry ||
-		slices.ContainsFunc(was.Skipped(), func(zone string) bool { return !slices.Contains(is.Skipped(), zone) }):
+		!sets.New(was.Skipped()...).Equal(sets.New(is.Skipped()...)):
 		return "an annotation that steers its rollout changes" + unseen
 	case !reflect.DeepEqual(old.Spec.Rollout, group.Spec.Rollout) ||
 		!reflect.DeepEqual(old.Spec.Disruptions.Automatic, group.Spec.Disruptions.Automatic):

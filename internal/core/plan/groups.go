@@ -40,7 +40,7 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 		if next.Refusal != nil && p.changed[group.Ref] {
 			changes = append(changes, p.rowFor(group.Ref).with(Unknown, 0, "Deckhouse makes this group's pools")...)
 		}
-		if why := p.unseenRelease(former, group); why != "" {
+		if why := p.unseenRelease(former, next, group); why != "" {
 			changes = append(changes, p.rowFor(group.Ref).with(Unknown, 0, "%s", why)...)
 		}
 		rows := p.group(former, next, group)

@@ -1,10 +1,8 @@
 package plan
 
 import (
-	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,70 +17,12 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/overlay"
 )
 
-// exposures has a change for each of the planned pools on which a health check, that itself stays as it is, may
-// come to act.
-func (p *planner) exposures(planned []Change) (changes []Change) {
-	for _, row := range planned {
-		ref := object.Ref{Group: row.group, Kind: row.Kind, Namespace: row.Namespace, Name: row.Name}
-		if !isPool(ref) || ref.Group != kinds.CAPI || p.before[ref] == nil ||
-			row.Action != Update && row.Action != Scale {
-			continue
-		}
-		for _, check := range p.checks[clusterIn(ref.Namespace, row.Cluster)] {
-			if why := p.exposure(row, ref, check); why != "" {
-				changes = append(changes, p.rowFor(ref).with(Unknown, p.machinesIn(ref),
-					"MachineHealthCheck %s %s", check.GetName(), why)...)
-			}
-		}
-	}
-	return changes
-}
-
 // covers reports whether a health check looks after the machines of a pool.
 func covers(check fleet.HealthCheck, pool *unstructured.Unstructured) bool {
 	_, has := selectorOf(pool)
 	_, skips, _ := unstructured.NestedString(pool.Object, "spec", "template", "metadata", "annotations",
 		skipRemediation)
 	return !skips && check.Selects(labels.Merge(has, ownLabels(pool)))
-}
-
-// relabels reports whether a pool's group or topology changes a label by which a health check selects. That is not
-// in the pool's own object yet.
-func (p *planner) relabels(row Change, check fleet.HealthCheck) bool {
-	cluster := clusterIn(row.Namespace, row.Cluster)
-	keys := slices.Collect(maps.Keys(check.Selector.MatchLabels))
-	for _, expression := range check.Selector.MatchExpressions {
-		keys = append(keys, expression.Key)
-	}
-	for _, maker := range []object.Ref{
-		{Group: kinds.Deckhouse, Kind: kinds.NodeGroup.Name, Name: row.NodeGroup}, cluster,
-		p.topologyState(p.after, cluster).cluster.ClassRef(),
-	} {
-		if p.edited(maker) && slices.ContainsFunc(p.content(maker), func(d overlay.Difference) bool {
-			return slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(d.Path, "labels."+key) })
-		}) {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *planner) exposure(row Change, ref object.Ref, obj *unstructured.Unstructured) string {
-	check, ready := capi.ReadHealthCheck(obj), p.readiness(ref)
-	comes := !covers(check, p.before[ref]) && (covers(check, p.after[ref]) || p.relabels(row, check))
-	switch {
-	case comes && len(p.flagged(machinesOfCluster(ref.Namespace, check.Cluster), symptomsOf(obj))) > 0:
-		return "may flag working machines, and may come to select those of this pool"
-	case comes && ready != allReady:
-		return "may come to select its machines " + ready.String()
-	case row.keepsOutdated && covers(check, p.after[ref]) &&
-		slices.Contains(symptomsOf(obj), symptom{"UpToDate", "False", false}):
-		return "replaces the machines that are not up to date"
-	case row.Action == Scale && ready == someUnready && check.Stopped && covers(check, p.after[ref]):
-		return "has stopped at its limit, and may go on to replace machines with the new count"
-	default:
-		return ""
-	}
 }
 
 const skipRemediation = kinds.CAPI + "/skip-remediation"
@@ -127,7 +67,11 @@ func (p *planner) healthCheck(ref object.Ref) []Change {
 	doubtRepairs(causes, ready)
 	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
 	causes.Add(effect.Unknown, p.flagged(machinesOfCheck(check), symptomsOf(p.after[ref]))...)
-	return row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]}, machines)
+	changes := row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]}, machines)
+	if p.before[ref] != nil {
+		changes = append(changes, p.leftToGroups(ref)...)
+	}
+	return changes
 }
 
 // maySelect goes by the Machines too, since one may have labels that its pool or its control plane does not show.
@@ -165,11 +109,12 @@ func (p *planner) coversNew(check fleet.HealthCheck) bool {
 	return false
 }
 
-// prunedCheck knows that a group repairs a pool itself once no one else's health check selects it.
-func (p *planner) prunedCheck(ref object.Ref) (changes []Change) {
-	check := capi.ReadHealthCheck(p.before[ref])
+// leftToGroups knows that a group repairs a pool itself once no one else's health check selects it.
+func (p *planner) leftToGroups(ref object.Ref) (changes []Change) {
+	was, is := capi.ReadHealthCheck(p.before[ref]), capi.ReadHealthCheck(p.after[ref])
 	for _, pool := range p.members[clusterOf(p.before[ref])] {
-		if ready := p.readiness(pool); ready != allReady && p.gone[pool] == "" && covers(check, p.before[pool]) &&
+		leaves := covers(was, p.before[pool]) && (p.gone[ref] != "" || !covers(is, p.before[pool]))
+		if ready := p.readiness(pool); leaves && ready != allReady && p.gone[pool] == "" &&
 			readPool(p.before[pool]).Provisioned != nil {
 			changes = append(changes, p.rowFor(pool).with(Unknown, p.machinesIn(pool),
 				"its group's repair takes over from MachineHealthCheck %s %s", ref.Name, ready)...)

@@ -27,6 +27,7 @@ func ofProvider(ref object.Ref) bool {
 
 func isGroup(ref object.Ref) bool   { return ref.GroupKind() == kinds.NodeGroup.GroupKind() }
 func isCluster(ref object.Ref) bool { return ref.GroupKind() == kinds.Cluster.GroupKind() }
+func isCheck(ref object.Ref) bool   { return ref.GroupKind() == kinds.HealthCheck.GroupKind() }
 func isClass(ref object.Ref) bool   { return ref.GroupKind() == kinds.ClusterClass.GroupKind() }
 
 // isPool also holds for a MachineSet, which is a pool unless it has an owner.

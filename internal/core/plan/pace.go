@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/class"
 	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
@@ -21,9 +21,16 @@ type pace struct {
 	fleet.Strategy
 	minReadySeconds int64
 	gates           []class.Gate
+	// skipped names the preflight checks that Cluster API leaves out before it makes a machine.
+	skipped string
+	// skewed is set if the pool's version is one that its control plane does not allow.
+	skewed bool
 }
 
-func paceOf(pool *unstructured.Unstructured) pace {
+const skipPreflight = "machineset." + kinds.CAPI + "/skip-preflight-checks"
+
+func paceOf(state objects, ref object.Ref) pace {
+	pool := state[ref]
 	var read struct {
 		Spec struct {
 			Template struct {
@@ -36,7 +43,17 @@ func paceOf(pool *unstructured.Unstructured) pace {
 	// A pool that cannot be read has a row for that.
 	_ = object.Decode(pool.Object, &read)
 	details, _ := engine.Details(pool)
-	return pace{details.Strategy, details.MinReadySeconds, read.Spec.Template.Spec.Gates}
+	var planeVersion string
+	if cluster := state[clusterOf(pool)]; cluster != nil {
+		if plane := state[capi.ReadCluster(cluster).ControlPlaneRef]; plane != nil {
+			planeVersion = capi.ReadControlPlane(plane).Wanted
+		}
+	}
+	return pace{
+		Strategy: details.Strategy, minReadySeconds: details.MinReadySeconds, gates: read.Spec.Template.Spec.Gates,
+		skipped: pool.GetAnnotations()[skipPreflight],
+		skewed:  fleet.Skew(details.KubernetesVersion, planeVersion) != "",
+	}
 }
 
 // paceOfRole takes each setting from the topology if that has it, and else from the class.
@@ -46,7 +63,10 @@ func paceOfRole(role topology.Role) pace {
 		gates = role.OfClass.ReadinessGates
 	}
 	wait := cmp.Or(role.MinReadySeconds, role.OfClass.MinReadySeconds)
-	return pace{effectiveStrategy(role), ptr.Deref(wait.Int(), 0), gates}
+	return pace{
+		Strategy: effectiveStrategy(role), minReadySeconds: ptr.Deref(wait.Int(), 0), gates: gates,
+		skipped: annotationsOf(role)[skipPreflight],
+	}
 }
 
 // loosening says how an edit may cost a rollout that is under way its working machines, or is empty.
@@ -67,9 +87,13 @@ func (e *poolEdit) loosening(machines int64) string {
 		return "its minReadySeconds falls"
 	case slices.ContainsFunc(was.gates, isDropped):
 		return "it loses a readiness gate"
-	// MCM can go past a pool's surge, and takes that surplus from the old machines once the pool is paused.
-	case e.after.Group == kinds.MCM && e.after.RolloutPaused && !e.before.RolloutPaused:
-		return "MCM still scales it during its pause"
+	case is.skipped != was.skipped && is.skipped != "":
+		return "it comes to skip preflight checks"
+	case was.skewed && !is.skewed:
+		return "its control plane comes to allow its version"
+	// A pool may be above its surge, and its engine takes that surplus from the old machines once it is paused.
+	case e.after.RolloutPaused && !e.before.RolloutPaused:
+		return "its engine still scales it during a pause"
 	case !e.after.RolloutPaused && (allowsMore(int(machines)) || allowsMore(100)):
 		return "more of its machines may be unavailable"
 	default:

@@ -87,7 +87,8 @@ func TestFilesDoNotShowTheRolloutsThatALowerBarForNewMachinesFrees(t *testing.T)
 		{gated, machine(capi, "readinessGates: [{conditionType: A, polarity: Negative}]"), "unknown p 3"},
 		{gated, machine(capi, "readinessGates: [{conditionType: B}, {conditionType: A, polarity: Positive}]"), "update p 0"},
 		{mcm, spec(mcm, "paused: true"), "unknown p 3"},
-		{capi, spec(capi, "paused: true"), "update p 0"},
+		{capi, spec(capi, "paused: true"), "unknown p 3"},
+		{capi, annotated(capi, "cluster.x-k8s.io/paused: ''"), "update p 0"},
 		{kubeadmTemplates() + class("minReadySeconds: 60") + kubeadmCluster, kubeadmClass, "unknown shop-web 2"},
 		{kubeadmTemplates() + class("minReadySeconds: 60") + kubeadmCluster, overridden, "unknown shop-web 2"},
 		{kubeadmTemplates() + class("minReadySeconds: 60") + overridden, kubeadmClass, "update shop-web 0"},
@@ -207,6 +208,37 @@ func TestAPauseDoesNotHoldARolloutThatIsUnderWay(t *testing.T) {
 	for sets, want := range map[string]string{old + setOf(next, "new", 1): "unknown p 3", old: "update p 0"} {
 		in := input(next+sets, spec(next, "paused: true"), "")
 		in.Live = true
+		expectChanges(t, in, want)
+	}
+}
+
+func TestFilesShowTheEndOfSomeHolds(t *testing.T) {
+	file := fixture.With(capiPool, "status: null")
+	skipping := annotated(file, "machineset.cluster.x-k8s.io/skip-preflight-checks: All")
+	expectPlan(t, file, skipping, "", "unknown p 3")
+	expectPlan(t, skipping, file, "", "update p 0")
+
+	cluster := spec(fixture.MainCluster(), "controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: AWSManagedControlPlane, name: cp}")
+	on := func(version string) string { return plane("AWSManagedControlPlane", "version: "+version) }
+	expectPlan(t, file+cluster+on("v1.33.0"), on("v1.34.0"), "", "update cp 0, unknown p 3")
+	expectPlan(t, file+cluster+on("v1.34.0"), on("v1.35.0"), "", "update cp 0")
+
+	group := fixture.MCMGroup("web")
+	expectPlan(t, spec(group, "rollout: {after: [first]}"), fixture.MCMGroup("first"), "",
+		"unknown web 0, create first-a 1, create first-b 1, create web-a 1, create web-b 1")
+	expectPlan(t, group, annotated(group, "node-manager/rollout-skip: a"), "", "unknown web 0")
+}
+
+func TestANullCountIsResetToTheNewBounds(t *testing.T) {
+	bounded := func(least, most int) string {
+		const size = "cluster.x-k8s.io/cluster-api-autoscaler-node-group"
+		return annotated(fixture.With(capiPool, "{status: null, spec: {replicas: null}}"),
+			fmt.Sprintf("%s-min-size: '%d', %[1]s-max-size: '%[3]d'", size, least, most))
+	}
+	for after, want := range map[string]string{bounded(1, 1): "scale p 4", bounded(2, 9): "update p 0"} {
+		in := input(bounded(2, 5), after, "")
+		in.Objects[0].Object["spec"].(map[string]any)["replicas"] = nil
+		in.Files[0].Object["spec"].(map[string]any)["replicas"] = nil
 		expectChanges(t, in, want)
 	}
 }

@@ -28,12 +28,16 @@ type Input struct {
 	Machines func() ([]*unstructured.Unstructured, error)
 	// Live is set if the state is a cluster's, and not that of other files.
 	Live bool
+	// Namespace is the only one that the files may bear on, if it is set.
+	Namespace string
 	// OneNamespace is set if the cluster's other namespaces were not read.
 	OneNamespace bool
 	// Prune is set if what the state has, and the files do not, is deleted.
 	Prune bool
 	// Deployer names the release, the Kustomization or the Application that applies the files, if the user has.
 	Deployer string
+	// Released are in the manifest of the files' Helm release. Helm prunes by that, whatever marks an object has.
+	Released map[object.Ref]bool
 	// Replace is set if each file takes the place of its whole object, with what others have set in it.
 	Replace bool
 	Files   []*unstructured.Unstructured

@@ -7,7 +7,6 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/openapi"
 	"github.com/nodemanager/node-manager/internal/core/overlay"
@@ -58,7 +57,7 @@ func newPlanner(input Input) *planner {
 	}
 	for _, file := range input.Files {
 		ref := object.RefOf(file)
-		p.files[ref] = p.asApplied(file)
+		p.files[ref] = p.withMarks(p.asApplied(file))
 		if p.after[ref], p.changed[ref] = p.applied(p.before[ref], p.files[ref]), true; p.before[ref] != nil {
 			p.changed[ref] = len(p.differences(ref)) > 0 || isTemplate(ref) && p.changesNulls(p.before[ref], ref)
 		}
@@ -76,7 +75,7 @@ func (p *planner) index(ref object.Ref, obj *unstructured.Unstructured) {
 	case isPool(ref) && p.before[ref] != nil:
 		cluster := clusterOf(obj)
 		p.members[cluster] = append(p.members[cluster], ref)
-	case ref.GroupKind() == kinds.HealthCheck.GroupKind():
+	case isCheck(ref):
 		cluster := clusterOf(obj)
 		p.checks[cluster] = append(p.checks[cluster], obj)
 	case isCluster(ref):

@@ -21,15 +21,16 @@ func (p *planner) rolledBack(ref object.Ref) []Change {
 
 // resetCount has a change for a null that comes in the place of a count which the old files left to others.
 func (p *planner) resetCount(ref object.Ref) []Change {
-	isNull := func(pool *unstructured.Unstructured) bool {
-		count, given, _ := unstructured.NestedFieldNoCopy(pool.Object, "spec", "replicas")
-		return given && count == nil
-	}
 	old := p.before[ref]
-	if p.Live || old == nil || !p.inFiles(ref) || !isNull(p.files[ref]) || isNull(old) ||
+	if p.Live || old == nil || !p.inFiles(ref) || !hasNullCount(p.files[ref]) || hasNullCount(old) ||
 		readPool(old).SpecReplicas != nil {
 		return nil
 	}
 	return p.rowFor(ref).with(Unknown, p.machinesIn(ref), "spec.replicas is null, which resets a count that the files "+
 		"do not have")
+}
+
+func hasNullCount(pool *unstructured.Unstructured) bool {
+	count, given, _ := unstructured.NestedFieldNoCopy(pool.Object, "spec", "replicas")
+	return given && count == nil
 }

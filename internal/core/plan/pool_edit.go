@@ -39,6 +39,8 @@ type poolEdit struct {
 	// from and to are the counts. most is above from if someone else may have raised the count that far, unseen.
 	from, to, most int64
 	note           string
+	// nullCount is set if its file has replicas: null, which resets the count at each apply.
+	nullCount bool
 }
 
 // addTemplateChange notes a change for which a MachineDeployment would replace its machines.
@@ -72,19 +74,19 @@ func (e *poolEdit) count(live bool) {
 	}
 	if !live && before.Replicas.Current == nil {
 		e.allowForAutoscaler(before.SpecReplicas != nil, after.SpecReplicas != nil)
-		if before.SpecReplicas != nil && after.SpecReplicas == nil && e.to >= e.from {
+		if (before.SpecReplicas != nil && after.SpecReplicas == nil || e.nullCount) && e.to >= e.from {
 			e.allowForReset()
 		}
 	}
 }
 
-// allowForReset is for a count that leaves a file, and whose default is no less. Others may have raised it.
+// allowForReset is for a count that falls back to its default. Others may have raised it above that.
 func (e *poolEdit) allowForReset() {
 	most := ptr.Deref(e.before.Replicas.Max, e.from)
 	switch to := engine.Of(e.after.Group).DefaultReplicas(most, e.after.Replicas.Bounds); {
 	case to < most:
 		e.from, e.to, e.note = most, to, e.note+", if the autoscaler has it at its maximum"
-	case e.after.Replicas.Max == nil:
+	case e.after.Replicas.Max == nil && !e.nullCount:
 		e.causes.Add(effect.Unknown, "spec.replicas is left out, which resets a count that others may have raised")
 	}
 }

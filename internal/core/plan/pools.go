@@ -123,7 +123,7 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	rules, old, next := engine.Of(after.Group), p.before[after.Ref], p.after[after.Ref]
 	cluster := clusterIn(after.Namespace, after.Cluster)
 	edit := poolEdit{row: row, before: before, after: after, causes: rules.Fields.Sort(differences)}
-	edit.pace = [2]pace{paceOf(old), paceOf(next)}
+	edit.pace = [2]pace{paceOf(p.before, after.Ref), paceOf(p.after, after.Ref)}
 	edit.wasPaused, edit.paused = paused(old) || pausesAll(p.before[cluster]), paused(next) ||
 		pausesAll(p.after[cluster])
 	for _, change := range rules.Replacing(before.Template, after.Template) {
@@ -148,6 +148,7 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 		edit.causes.Add(effect.Unknown, "its surge changes while its rollout may be paused midway")
 	}
 
+	edit.nullCount = p.changed[after.Ref] && hasNullCount(p.files[after.Ref])
 	_, external := next.GetAnnotations()[capi.ManagedByAnnotation]
 	if edit.count(p.Live); external && after.Kind == fleet.MachinePool &&
 		next.GetAnnotations()[capi.ManagedByAnnotation] != "false" {

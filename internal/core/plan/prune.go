@@ -101,8 +101,8 @@ func (p *planner) pruned() (changes []Change) {
 			changes = append(changes, row.with(Unknown, 0, "%s, and takes every object of its kind with it", why)...)
 		case isMachine(ref):
 			changes = append(changes, row.with(Delete, 1, "%s", why)...)
-		case ref.GroupKind() == kinds.HealthCheck.GroupKind():
-			changes = append(changes, p.prunedCheck(ref)...)
+		case isCheck(ref):
+			changes = append(changes, p.leftToGroups(ref)...)
 		case !p.hasRule(ref) && why == notInFiles:
 			changes = append(changes, row.with(Unknown, 0, "%s, and nothing shows what uses it", why)...)
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,7 +10,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/provision"
@@ -19,7 +19,7 @@ import (
 // isMadeByController holds for what nobody applies, although a cluster or a dump has it.
 func isMadeByController(obj *unstructured.Unstructured) bool {
 	marks := fleet.ReadMarks(obj)
-	if object.RefOf(obj).GroupKind() == kinds.HealthCheck.GroupKind() && capi.ReadHealthCheck(obj).Pool != "" {
+	if isCheck(object.RefOf(obj)) && capi.ReadHealthCheck(obj).Pool != "" {
 		return true
 	}
 	return ownerOfSet(obj).Name != "" || isMachine(object.RefOf(obj)) && metav1.GetControllerOf(obj) != nil ||
@@ -105,8 +105,10 @@ func (p *planner) origins() func(object.Ref) origin {
 		source := deployerOf(p.before[ref])
 		isMarked := source.Kind != ""
 		switch {
-		case !p.Live || isMarked && (h.sources[source] || source.Name == p.Deployer):
+		case !p.Live || isMarked && (h.sources[source] || source.Name == p.Deployer), p.helmPrunes(ref):
 			return theseFiles
+		case p.isElsewhere(ref):
+			return otherFiles
 		// A tool that marks what it applies prunes nothing else.
 		case h.anyMarked && (isMarked || !h.sources[source]), !BearsOnMachines(ref) && ref.Group != "":
 			return otherFiles
@@ -120,6 +122,19 @@ func (p *planner) origins() func(object.Ref) origin {
 			return otherFiles
 		}
 	}
+}
+
+func (p *planner) helmPrunes(ref object.Ref) bool {
+	return p.Released[ref] && p.before[ref].GetAnnotations()["helm.sh/resource-policy"] != "keep"
+}
+
+// isElsewhere reports whether an object, or the pools of a group, are outside the namespace of the files.
+func (p *planner) isElsewhere(ref object.Ref) bool {
+	own := ref.Namespace
+	if isGroup(ref) {
+		own = cmp.Or(nodegroup.Read(p.before[ref]).Namespace, p.Settings.MachineNamespace)
+	}
+	return p.Namespace != "" && own != "" && own != p.Namespace
 }
 
 const clientSide = "kubectl-client-side-apply"
@@ -155,7 +170,10 @@ func (p *planner) unpruned() (doubts []Change, warnings []string) {
 		switch {
 		case isMachine(ref) && p.unsure[ref]:
 			doubts = append(doubts, about(ref).with(Unknown, 1, unmarked)...)
-		case !isUser(ref) && !isGroup(ref) || p.gone[ref] != "" || ownerOfSet(obj).Name != "":
+		case isGroup(ref) && p.gone[ref] != "" && p.OneNamespace && p.isElsewhere(ref):
+			doubts = append(doubts, p.rowFor(ref).with(Unknown, 0,
+				"%s, and its pools are in a namespace that was not read", p.gone[ref])...)
+		case !isUser(ref) && !isGroup(ref) || p.gone[ref] != "" || ownerOfSet(obj).Name != "" || p.isElsewhere(ref):
 		case p.unsure[ref]:
 			doubts = append(doubts, p.rowFor(ref).with(Unknown, p.machinesIn(ref), unmarked)...)
 		case p.unsure[namespaceOf(ref)]:

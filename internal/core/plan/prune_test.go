@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/plan"
 	"github.com/nodemanager/node-manager/test/fixture"
 )
@@ -146,4 +147,45 @@ func TestARowHasEveryEffect(t *testing.T) {
 	changes = expectChanges(t, input(capiPool, spec(machine(capiPool, "version: v1.35.0"), "replicas: 1"), ""), "roll p 3")
 	g.Expect(changes[0].Effects).To(Equal([]plan.Action{plan.Scale, plan.Roll}))
 	g.Expect(changes[0]).To(And(HaveField("Replaced", int64(1)), HaveField("Deleted", int64(2))))
+}
+
+func TestHelmPrunesByItsManifestWhateverTheMarks(t *testing.T) {
+	kept := annotated(template, "meta.helm.sh/release-name: a")
+	for pool, want := range map[string]string{
+		capiPool: "delete p 3", annotated(capiPool, "meta.helm.sh/release-name: b"): "delete p 3",
+		annotated(capiPool, "meta.helm.sh/release-name: b, helm.sh/resource-policy: keep"): "",
+	} {
+		in := input(kept+pool, kept, "")
+		in.Live, in.Prune, in.Released = true, true, map[object.Ref]bool{object.RefOf(in.Objects[1]): true}
+		expectChanges(t, in, want)
+	}
+}
+
+func TestOnlyAMarkBringsAnotherNamespaceIntoAPrune(t *testing.T) {
+	here, group := fixture.With(template, "metadata: {namespace: here}"), fixture.MCMGroup("web")
+	const mark = "meta.helm.sh/release-name: a"
+	for _, test := range []struct {
+		files, others, want string
+		unread              bool
+	}{
+		{annotated(here, mark), annotated(capiPool, mark), "delete p 3", false},
+		{here, capiPool + group, "", false},
+		{annotated(here, mark), annotated(group, mark), "unknown web 0", true},
+	} {
+		in := input(test.files+test.others, test.files, "")
+		in.Live, in.Prune, in.Namespace, in.OneNamespace = true, true, "here", test.unread
+		expectChanges(t, in, test.want)
+	}
+}
+
+func TestANewDeployersMarksReachAPatchThatCopiesAClustersLabels(t *testing.T) {
+	class := spec(kubeadmClass, "patches: [{name: tags, definitions: [{selector: {apiVersion: infrastructure.cluster.x-k8s.io/v1, "+
+		"kind: CloudMachineTemplate, matchResources: {machineDeploymentClass: {names: [worker]}}}, "+
+		"jsonPatches: [{op: add, path: /spec/template/spec/tags, valueFrom: {variable: builtin.cluster.metadata.labels}}]}]}]")
+	cluster := fixture.With(kubeadmCluster, "metadata: {labels: {team: shop}}")
+	for deployer, want := range map[string]string{"": "", "shop": "roll shop-web 2"} {
+		in := input(kubeadmTemplates()+class+cluster, cluster, "")
+		in.Live, in.Deployer = true, deployer
+		expectChanges(t, in, want)
+	}
 }

@@ -127,3 +127,42 @@ func TestWhatEndsMCMsPreservationIsUnknown(t *testing.T) {
 	expectPlan(t, mcmPool+node, annotated(node, "node.machine.sapcloud.io/trigger-deletion-by-mcm: 'true'"), "", "unknown node 1")
 	expectPlan(t, mcmPool+node, annotated(node, "team: shop"), "", "")
 }
+
+func TestAHealthCheckAtItsLimitGoesOnWhenItSelectsMoreOrFewer(t *testing.T) {
+	labelled := spec(capiPool, "template: {metadata: {labels: {a: b}}}")
+	limited := spec(healthCheck(notReady), "remediation: {triggerIf: {unhealthyLessThanOrEqualTo: 40%}}")
+	stopped := fixture.With(limited, fixture.Conditions("RemediationAllowed=False"))
+	other := fixture.With(labelled, "metadata: {name: q}")
+	for _, test := range []struct{ before, after, want string }{
+		{labelled + stopped, other, "unknown q 0"},
+		{labelled + stopped, fixture.With(capiPool, "metadata: {name: q}"), "create q 3"},
+		{labelled + limited, other, "create q 3"},
+		{labelled + stopped, capiPool, "unknown p 3"},
+		{labelled + stopped, annotated(labelled, "team: shop"), "update p 0"},
+		{labelled + limited, capiPool, "update p 0"},
+		{fixture.With(labelled, "status: null") + limited, capiPool, "unknown p 3"},
+		{fixture.With(labelled, "status: null") + healthCheck(notReady), capiPool, "update p 0"},
+		{labelled + stopped, fixture.CAPIGroup("web"), "unknown web-a 0, unknown web-b 0"},
+	} {
+		expectPlan(t, test.before, test.after, "", test.want)
+	}
+}
+
+func TestAGroupRepairsThePoolThatAHealthCheckNoLongerSelects(t *testing.T) {
+	group, check := spec(fixture.CAPIGroup("web"), "nodeTemplate: {labels: {a: b}}"), healthCheck(notReady)
+	const both = "unknown web-a 1, unknown web-b 1"
+	expectPlan(t, group+check, spec(check, "selector: {matchLabels: {a: c}}"), "", "unknown check 2, "+both)
+	expectPlan(t, group+check, spec(group, "nodeTemplate: {labels: {a: c}}"), "", both)
+}
+
+func TestALabelBringsATopologysPoolOrAControlPlaneUnderAHealthCheck(t *testing.T) {
+	check := fixture.With(healthCheck(notReady), "{metadata: {namespace: a}, spec: {clusterName: shop}}")
+	cluster := spec(fixture.MainCluster(), "controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: KubeadmControlPlane, name: cp}")
+	for key, want := range map[string][2]string{"a": {"unknown shop-web 0", "unknown cp 3"}, "team": {"update shop-web 0", "update cp 0"}} {
+		metadata := "metadata: {labels: {" + key + ": b}}"
+		class := strings.Replace(kubeadmClass, "- class: worker", "- class: worker\n      "+metadata, 1)
+		expectPlan(t, kubeadmTemplates()+kubeadmClass+kubeadmCluster+check, class, "", want[0])
+		before := plane("KubeadmControlPlane", "replicas: 3")
+		expectPlan(t, cluster+before+healthCheck(notReady), spec(before, "machineTemplate: {"+metadata+"}"), "", want[1])
+	}
+}

@@ -1,0 +1,117 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
+	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
+	"github.com/nodemanager/node-manager/internal/core/object"
+	"github.com/nodemanager/node-manager/internal/core/overlay"
+)
+
+// exposures has a change for each of the planned pools and control planes through which a health check, that itself
+// stays as it is, may come to act.
+func (p *planner) exposures(planned []Change) (changes []Change) {
+	for _, row := range planned {
+		ref := row.ref()
+		if (!isPool(ref) || ref.Group != kinds.CAPI) && !capi.IsControlPlane(ref) ||
+			!slices.Contains([]Action{Create, Update, Scale, Delete}, row.Action) {
+			continue
+		}
+		for _, check := range p.checks[clusterIn(ref.Namespace, row.Cluster)] {
+			if why := p.exposure(row, check); why != "" && p.gone[object.RefOf(check)] == "" {
+				exposed := about(ref)
+				exposed.Cluster, exposed.NodeGroup = row.Cluster, row.NodeGroup
+				changes = append(changes, exposed.with(Unknown, p.machinesIn(ref), "MachineHealthCheck %s %s",
+					check.GetName(), why)...)
+			}
+		}
+	}
+	return changes
+}
+
+func (p *planner) exposure(row Change, obj *unstructured.Unstructured) string {
+	ref, check := row.ref(), capi.ReadHealthCheck(obj)
+	was, is := p.coverage(row, check, obj)
+	// The limit may be a share of the machines that it selects, or the dead ones may leave.
+	if check.Stopped && (was || is) && (row.Action != Update || was != is) {
+		return "has stopped at its limit, and may go on to replace machines once it selects more or fewer"
+	}
+	switch ready := p.readiness(ref); {
+	case row.Action == Create || row.Action == Delete:
+		return ""
+	case was && !is && ready == unseenReadiness && hasLimit(check, obj):
+		return "may have stopped at its limit, and go on once it no longer selects these machines"
+	case !was && is && len(p.flagged(machinesOfCluster(ref.Namespace, check.Cluster), symptomsOf(obj))) > 0:
+		return "may flag working machines, and may come to select these"
+	case !was && is && ready != allReady:
+		return "may come to select its machines " + ready.String()
+	case was && !is && row.NodeGroup != "" && ready != allReady:
+		return "may leave its machines to their group's repair " + ready.String()
+	case row.keepsOutdated && (was || is) && slices.Contains(symptomsOf(obj), symptom{"UpToDate", "False", false}):
+		return "replaces the machines that are not up to date"
+	default:
+		return ""
+	}
+}
+
+func hasLimit(check fleet.HealthCheck, obj *unstructured.Unstructured) bool {
+	return check.Limit != "" && check.Limit != "100%" || object.Text(obj, "spec", "unhealthyRange") != "" ||
+		object.Text(obj, "spec", "remediation", "triggerIf", "unhealthyInRange") != ""
+}
+
+// coverage says whether a health check selects a row's machines before and after. Where their labels are not at
+// hand, it gives the answer that puts them at risk.
+func (p *planner) coverage(row Change, check fleet.HealthCheck, obj *unstructured.Unstructured) (was, is bool) {
+	ref := row.ref()
+	switch before, after := p.before[ref], p.after[ref]; {
+	case isPool(ref) && before != nil:
+		was = covers(check, before)
+		return was, covers(check, after) != p.relabels(row, check)
+	case isPool(ref) && after != nil:
+		return false, covers(check, after)
+	case p.relabels(row, check):
+		return false, true
+	}
+	// A check that a group or a topology makes, or one that names a pool, is for that alone.
+	named, namesOne := check.Selector.MatchLabels[kinds.CAPI+"/deployment-name"]
+	_, ofPlane := check.Selector.MatchLabels[kinds.CAPI+"/control-plane"]
+	may := check.Pool == "" && !ofTopology(obj) && (!namesOne || named == ref.Name) && !ofPlane ||
+		ofPlane && !isPool(ref)
+	return may, may
+}
+
+// relabels reports whether the files change a label by which a health check selects, where that is not in a pool's
+// own object yet: in its group, its topology, or a control plane.
+func (p *planner) relabels(row Change, check fleet.HealthCheck) bool {
+	cluster := clusterIn(row.Namespace, row.Cluster)
+	makers := []object.Ref{
+		{Group: kinds.Deckhouse, Kind: kinds.NodeGroup.Name, Name: row.NodeGroup}, cluster,
+		p.topologyState(p.after, cluster).cluster.ClassRef(),
+	}
+	if !isPool(row.ref()) {
+		makers = append(makers, row.ref())
+	}
+	isSelectedBy := func(d overlay.Difference) bool {
+		return slices.ContainsFunc(keysOf(check.Selector), func(key string) bool {
+			return strings.HasSuffix(d.Path, "labels."+key)
+		})
+	}
+	return slices.ContainsFunc(makers, func(maker object.Ref) bool {
+		return p.edited(maker) && slices.ContainsFunc(p.content(maker), isSelectedBy)
+	})
+}
+
+func keysOf(selector metav1.LabelSelector) []string {
+	keys := slices.Collect(maps.Keys(selector.MatchLabels))
+	for _, expression := range selector.MatchExpressions {
+		keys = append(keys, expression.Key)
+	}
+	return keys
+}
