@@ -33,11 +33,16 @@ func (p *planCommand) readCluster(ctx context.Context, in *plan.Input) error {
 	state, namespace := p.readFleet(ctx, client)
 	counterparts, unread := command.Fetch(ctx, client, command.RefsOf(given))
 	p.checkPlaces(counterparts)
+	if in.Prune && len(counterparts) == 0 {
+		// Only the files' other objects can show which tool applies them.
+		counterparts, _ = command.Fetch(ctx, client, slices.DeleteFunc(command.RefsOf(in.Files),
+			func(ref object.VersionedRef) bool { return ref.Kind == "Secret" || plan.BearsOnMachines(ref.Ref) }))
+	}
 	in.Facts, in.Objects, in.Unread = state.Facts, slices.Concat(state.Objects, counterparts), unread
 	in.OneNamespace = namespace != ""
 	p.readHelm(ctx, client, in, counterparts)
 	if in.Prune {
-		in.Objects = append(in.Objects, readDrains(ctx, client, namespace)...)
+		in.Objects = append(in.Objects, readPrunable(ctx, client, namespace)...)
 	}
 	// It tells whether Deckhouse makes the pools. Few may read it, and the operator does check.
 	if crd, _ := client.ReadCRD(ctx, kinds.NodeGroup.CRDName()); crd != nil {
@@ -89,16 +94,30 @@ func (p *planCommand) readFleet(ctx context.Context, client *apiserver.Client) (
 	return client.Read(ctx, query), p.namespace
 }
 
-// readDrains lists what may free a stuck rollout when it is pruned. Few pipelines may read it all, so the plan does
-// without what it cannot.
-func readDrains(ctx context.Context, client *apiserver.Client, namespace string) (all []*unstructured.Unstructured) {
-	for _, kind := range plan.DrainKinds {
-		if _, version, err := client.Resource(kind.WithVersion("")); err == nil {
-			objects, _ := client.ReadAll(ctx, kind.WithVersion(version), namespace, "")
-			all = append(all, objects...)
+// readPrunable lists what acts on machines when it is pruned, although no pool refers to it. Few pipelines may read it
+// all, so the plan does without what it cannot.
+func readPrunable(ctx context.Context, client *apiserver.Client, namespace string) (all []*unstructured.Unstructured) {
+	for _, kind := range append(plan.DrainKinds, kinds.Node.GroupKind()) {
+		resource, version, err := client.Resource(kind.WithVersion(""))
+		if err != nil {
+			continue
 		}
+		of := apiserver.Collection{
+			Kind: kinds.Kind{Group: kind.Group, Name: kind.Kind, Plural: resource.Plural}, Version: version,
+		}
+		if resource.Namespaced {
+			of.Namespace = namespace
+		}
+		objects, _, _ := apiserver.List(ctx, client, of, withoutStatus)
+		all = append(all, objects...)
 	}
 	return all
+}
+
+// withoutStatus saves memory, since that of a Node is large and there may be thousands.
+func withoutStatus(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	delete(obj.Object, "status")
+	return obj
 }
 
 // readNeeds goes on until nothing new is needed, since each object may refer to others.

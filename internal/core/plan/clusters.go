@@ -23,6 +23,11 @@ func (p *planner) clusters() (changes []Change) {
 		// A Cluster has no machines of its own, so what it changes in place makes no row.
 		delete(causes, effect.InPlace)
 		changes = append(changes, row.besideReplacing(causes, 0)...)
+		if !p.Live && p.topologyState(p.before, ref).hasTopology() {
+			changes = append(changes, row.withAny(releases(slices.DeleteFunc(p.differences(ref),
+				func(d overlay.Difference) bool { return !d.Within("metadata") })), Unknown, 0,
+				"%s, and nothing shows whether an upgrade waits for that")...)
+		}
 		plane := capi.ReadCluster(p.after[ref]).ControlPlaneRef
 		unseen := !p.Live || plane.Name != "" && p.before[plane] == nil
 		switch resumes := pausesAll(p.before[ref]) && !pausesAll(p.after[ref]); {

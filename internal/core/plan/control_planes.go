@@ -90,6 +90,8 @@ func (p *planner) controlPlane(edit planeEdit) []Change {
 		return edit.row.with(Unknown, replicasOf(edit.before), "%s", doubt)
 	}
 	edit.causes = capi.PlaneCauses(edit.before, edit.after, differences)
+	edit.readiness = p.readiness(object.RefOf(edit.after))
+	edit.causes.Add(effect.StartsRepair, releases(p.content(object.RefOf(edit.after)))...)
 	if changes := edit.judge(); len(changes) > 0 {
 		return changes
 	}

@@ -33,12 +33,14 @@ func (p *planner) comesToServe(group nodegroup.Group) bool {
 func (p *planner) unseenRelease(former, next provision.Plan, group nodegroup.Group) string {
 	const unseen = ", and files do not show whether a rollout is waiting"
 	switch hold := former.Moves[group.Name].Hold; {
-	case p.Live || p.before[group.Ref] == nil || !former.Enabled || !group.Ephemeral():
+	case p.Live || p.before[group.Ref] == nil || !former.Enabled:
+		return ""
+	case hold.Health == fleet.Failed && (p.edited(group.Ref) || !next.Moves[group.Name].Held()):
+		return "the old files had it held, so they show neither its pools nor whether a rollout is waiting"
+	case !group.Ephemeral():
 		return ""
 	case p.comesToServe(group):
 		return "the old settings did not have it carried out" + unseen
-	case hold.Health == fleet.Failed && (p.edited(group.Ref) || !next.Moves[group.Name].Held()):
-		return "the old files had it held" + unseen
 	case !p.edited(group.Ref):
 		return ""
 	}

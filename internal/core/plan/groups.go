@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -68,11 +69,14 @@ func waitsFor(hold fleet.Finding) string {
 	}
 }
 
-// staysBack reports whether a zone is kept from a revision that the files do not change, by a failure or a skip.
+// staysBack reports whether a zone is kept from a template that the files do not change, by a failure or a skip.
 func staysBack(former, next provision.Plan, group nodegroup.Group, zone provision.Zone) bool {
-	was, is := former.Moves[group.Name].Rollout, next.Moves[group.Name].Rollout
-	return was != nil && was.Status.Revision == is.Status.Revision && zone.Differences.Rolls() &&
-		(is.Failed || slices.Contains(group.Requests.Skipped(), zone.Wanted.Zone))
+	stays := slices.ContainsFunc(former.Moves[group.Name].Zones, func(was provision.Zone) bool {
+		return was.Wanted.Zone == zone.Wanted.Zone &&
+			reflect.DeepEqual(was.Wanted.PoolTemplate(), zone.Wanted.PoolTemplate())
+	})
+	return stays && zone.Differences.Rolls() &&
+		(next.Moves[group.Name].Rollout.Failed || slices.Contains(group.Requests.Skipped(), zone.Wanted.Zone))
 }
 
 func (p *planner) group(former, next provision.Plan, group nodegroup.Group) (changes []Change) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
@@ -71,6 +72,16 @@ func ownerOfSet(obj *unstructured.Unstructured) object.Ref {
 		owner.Name = engine.Of(ref.Group).ReadSet(obj).Owner
 	}
 	return owner
+}
+
+func ownersOf(obj *unstructured.Unstructured) (refs []object.Ref) {
+	for _, owner := range obj.GetOwnerReferences() {
+		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
+		refs = append(refs, object.Ref{
+			Group: kind.Group, Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: owner.Name,
+		})
+	}
+	return refs
 }
 
 func dataSecretOf(pool *unstructured.Unstructured) object.Ref {

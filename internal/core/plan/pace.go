@@ -11,7 +11,6 @@ import (
 	"github.com/nodemanager/node-manager/internal/core/engine"
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
-	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/topology"
 )
@@ -21,13 +20,9 @@ type pace struct {
 	fleet.Strategy
 	minReadySeconds int64
 	gates           []class.Gate
-	// skipped names the preflight checks that Cluster API leaves out before it makes a machine.
-	skipped string
 	// skewed is set if the pool's version is one that its control plane does not allow.
 	skewed bool
 }
-
-const skipPreflight = "machineset." + kinds.CAPI + "/skip-preflight-checks"
 
 func paceOf(state objects, ref object.Ref) pace {
 	pool := state[ref]
@@ -51,8 +46,7 @@ func paceOf(state objects, ref object.Ref) pace {
 	}
 	return pace{
 		Strategy: details.Strategy, minReadySeconds: details.MinReadySeconds, gates: read.Spec.Template.Spec.Gates,
-		skipped: pool.GetAnnotations()[skipPreflight],
-		skewed:  fleet.Skew(details.KubernetesVersion, planeVersion) != "",
+		skewed: fleet.Skew(details.KubernetesVersion, planeVersion) != "",
 	}
 }
 
@@ -63,10 +57,7 @@ func paceOfRole(role topology.Role) pace {
 		gates = role.OfClass.ReadinessGates
 	}
 	wait := cmp.Or(role.MinReadySeconds, role.OfClass.MinReadySeconds)
-	return pace{
-		Strategy: effectiveStrategy(role), minReadySeconds: ptr.Deref(wait.Int(), 0), gates: gates,
-		skipped: annotationsOf(role)[skipPreflight],
-	}
+	return pace{Strategy: effectiveStrategy(role), minReadySeconds: ptr.Deref(wait.Int(), 0), gates: gates}
 }
 
 // loosening says how an edit may cost a rollout that is under way its working machines, or is empty.
@@ -87,8 +78,6 @@ func (e *poolEdit) loosening(machines int64) string {
 		return "its minReadySeconds falls"
 	case slices.ContainsFunc(was.gates, isDropped):
 		return "it loses a readiness gate"
-	case is.skipped != was.skipped && is.skipped != "":
-		return "it comes to skip preflight checks"
 	case was.skewed && !is.skewed:
 		return "its control plane comes to allow its version"
 	// A pool may be above its surge, and its engine takes that surplus from the old machines once it is paused.

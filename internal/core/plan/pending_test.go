@@ -242,3 +242,50 @@ func TestANullCountIsResetToTheNewBounds(t *testing.T) {
 		expectChanges(t, in, want)
 	}
 }
+
+func TestAnEnginesAnnotationMayEndAHoldUnlessItIsKnownNotTo(t *testing.T) {
+	file, sick := fixture.With(capiPool, "status: null"), fixture.With(capiPool, "status: {readyReplicas: 2}")
+	onMachines := func(pool, annotation string) string {
+		return spec(pool, "template: {metadata: {annotations: {"+annotation+"}}}")
+	}
+	const pause, novel = "cluster.x-k8s.io/paused: ''", "machineset.cluster.x-k8s.io/novelty: 'true'"
+	topology := kubeadmTemplates() + kubeadmClass
+	worker := func(annotation string) string {
+		return strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, metadata: {annotations: {"+annotation+"}}", 1)
+	}
+	for _, test := range []struct{ before, after, want string }{
+		{onMachines(file, pause), file, "unknown p 3"},
+		{onMachines(sick, pause), file, "unknown p 3"},
+		{onMachines(capiPool, pause), file, "update p 0"},
+		{file, onMachines(file, pause), "update p 0"},
+		{sick, annotated(file, novel), "unknown p 3"},
+		{capiPool, annotated(file, novel), "update p 0"},
+		{file, annotated(file, "example.com/paused: ''"), "update p 0"},
+		{topology + worker(pause), kubeadmCluster, "unknown shop-web 2"},
+		{topology + kubeadmCluster, worker(pause), "update shop-web 0"},
+		{topology + kubeadmCluster, annotated(kubeadmCluster, "topology.cluster.x-k8s.io/upgrade-concurrency: '2'"), "unknown shop 0"},
+		{topology + kubeadmCluster, annotated(kubeadmCluster, "before-upgrade.hook.cluster.cluster.x-k8s.io/x: ''"), ""},
+	} {
+		expectPlan(t, test.before, test.after, "", test.want)
+	}
+}
+
+func TestATopologysPoolIsScaledWhenItsPauseEnds(t *testing.T) {
+	paused := strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, metadata: {annotations: {cluster.x-k8s.io/paused: ''}}", 1)
+	pool := fixture.With(machine(capiPool, "clusterName: shop, version: v1.31.0"), "{metadata: {namespace: a, labels: "+
+		"{topology.cluster.x-k8s.io/owned: '', topology.cluster.x-k8s.io/deployment-name: web}}, spec: {clusterName: shop, replicas: 2}}")
+	in := input(kubeadmTemplates()+kubeadmClass+paused+pool+setOf(pool, "s", 3), kubeadmCluster, "")
+	in.Live = true
+	expectChanges(t, in, "scale p 1")
+}
+
+func TestMCMCatchesUpWithAPoolThatBecomesValid(t *testing.T) {
+	valid := spec(mcmPool, "strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}")
+	for _, mistake := range []string{
+		"strategy: null", "strategy: {type: rollingUpdate}", "strategy: {rollingUpdate: {maxSurge: null}}", "template: {spec: {class: {kind: null}}}",
+	} {
+		file := fixture.With(valid, "status: null")
+		expectPlan(t, spec(file, mistake), file, "", "unknown p 3")
+		expectPlan(t, spec(valid, mistake+", replicas: 1"), spec(file, "replicas: 1"), "", "scale p 2")
+	}
+}

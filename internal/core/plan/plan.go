@@ -65,7 +65,7 @@ func Make(input Input) (changes []Change, warnings []string) {
 		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others(),
 		p.fragments(), p.otherWays(), p.unusedTemplates(), p.substitutions(), p.deployers(), p.drainRules())
 	warnings = slices.Concat(ofGroups, p.missingClasses(), p.unrendered(), warnings, ofOthers)
-	return merged(append(changes, p.exposures(changes)...)), warnings
+	return merged(slices.Concat(changes, p.exposures(changes), p.pendingRepairs(changes))), warnings
 }
 
 // Needs returns the objects that a plan of this input rests on, and that it does not have. One with no
@@ -104,6 +104,9 @@ func (p *planner) restsOn(ref object.Ref) (refs []object.Ref) {
 	if p.Prune && ownerOfSet(obj).Name == "" && BearsOnMachines(ref) {
 		refs = append(append(refs, targetsOf(obj)...), namespaceOf(ref))
 		refs = append(refs, slices.DeleteFunc(secretsOf(obj), p.inFiles)...)
+	}
+	if p.Prune && isUser(ref) {
+		refs = append(refs, slices.DeleteFunc(ownersOf(obj), p.inFiles)...)
 	}
 	if by := deployerOf(obj); p.Prune && isDeployer(by) && by.Namespace != "" || p.inFiles(by) {
 		refs = append(refs, by)

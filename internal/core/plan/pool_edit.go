@@ -69,14 +69,18 @@ func (e *poolEdit) count(live bool) {
 		e.to = engine.Of(after.Group).DefaultReplicas(e.from, after.Replicas.Bounds)
 		e.note = ", since spec.replicas was applied before and is now left out"
 	}
-	if current := before.Replicas.Current; e.wasPaused && !e.paused && current != nil && *current != e.to {
-		e.from, e.note = *current, ", once its pause has ended"
-	}
-	if !live && before.Replicas.Current == nil {
+	if e.resume(); !live && before.Replicas.Current == nil {
 		e.allowForAutoscaler(before.SpecReplicas != nil, after.SpecReplicas != nil)
 		if (before.SpecReplicas != nil && after.SpecReplicas == nil || e.nullCount) && e.to >= e.from {
 			e.allowForReset()
 		}
+	}
+}
+
+// resume counts from the machines that a pool has, if its engine has not acted on its count for a while.
+func (e *poolEdit) resume() {
+	if current := e.before.Replicas.Current; e.wasPaused && !e.paused && current != nil && *current != e.to {
+		e.from, e.note = *current, ", once its engine acts on it again"
 	}
 }
 
@@ -107,7 +111,6 @@ func (e *poolEdit) allowForAutoscaler(wasGiven, isGiven bool) {
 
 func (e *poolEdit) judge() []Change {
 	machines := max(machinesOf(e.before), e.from)
-	doubtRepairs(e.causes, readinessOf(e.before))
 	// The machines that a rollout has added go too.
 	if e.to < e.from {
 		if e.from = machines; e.outdated > 0 {
@@ -115,6 +118,10 @@ func (e *poolEdit) judge() []Change {
 		}
 	}
 	replacing := e.replacing(machines)
+	// A roll says already that machines are replaced.
+	if len(replacing) == 0 || replacing[0].Action != Roll {
+		doubtRepairs(e.causes, readinessOf(e.before))
+	}
 	return slices.Concat(replacing, e.endsSurge(), e.row.scale(e.from, e.to, e.note),
 		e.row.besideReplacing(e.causes, machines))
 }
@@ -143,8 +150,8 @@ func (e *poolEdit) replacing(machines int64) []Change {
 		case e.counted && e.outdated > 0:
 			why = "it has outdated machines, whose rollout goes on"
 		case !e.counted && waits(e.before, e.wasPaused):
-			return e.row.with(Unknown, machines, "its pause ends or its strategy changes, which replaces the machines "+
-				"that are outdated, and nothing shows whether any is")
+			return e.row.with(Unknown, machines, "its pause ends, its strategy changes or it becomes valid, which "+
+				"replaces the machines that are outdated, and nothing shows whether any is")
 		default:
 			return nil
 		}

@@ -126,6 +126,9 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	edit.pace = [2]pace{paceOf(p.before, after.Ref), paceOf(p.after, after.Ref)}
 	edit.wasPaused, edit.paused = paused(old) || pausesAll(p.before[cluster]), paused(next) ||
 		pausesAll(p.after[cluster])
+	// MCM takes up all that it has ignored once a pool is valid again.
+	edit.wasPaused = edit.wasPaused || mcm.Ignores(old) && !mcm.Ignores(next)
+	edit.causes.Add(effect.StartsRepair, releases(differences)...)
 	for _, change := range rules.Replacing(before.Template, after.Template) {
 		edit.addTemplateChange(change, change.String())
 	}

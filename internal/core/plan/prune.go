@@ -3,8 +3,11 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
@@ -45,7 +48,25 @@ func (p *planner) findPruned() {
 			p.gone[ref] = cmp.Or(p.gone[ref], "the CRD of its kind is no longer in the files")
 		}
 	}
+	p.findPrunedWithOwners()
 	p.findPrunedWithClusters()
+}
+
+// findPrunedWithOwners knows that the garbage collector deletes an object once all its owners are gone.
+func (p *planner) findPrunedWithOwners() {
+	collected := map[object.Ref]string{}
+	for ref, obj := range p.after {
+		owners := ownersOf(obj)
+		if isUser(ref) && p.gone[ref] == "" && len(owners) > 0 && !slices.ContainsFunc(owners, p.stays) {
+			collected[ref] = "its owner " + owners[0].Kind + " " + owners[0].Name + " is deleted"
+		}
+	}
+	maps.Copy(p.gone, collected)
+}
+
+// stays allows for an owner that has no namespace.
+func (p *planner) stays(owner object.Ref) bool {
+	return p.gone[owner] == "" && p.gone[object.Ref{Group: owner.Group, Kind: owner.Kind, Name: owner.Name}] == ""
 }
 
 func (p *planner) findPrunedWithClusters() {
@@ -97,7 +118,9 @@ func (p *planner) pruned() (changes []Change) {
 			changes = append(changes, p.prunedCluster(row, ref, why)...)
 		case ref == object.Ref{Kind: "Namespace", Name: p.Settings.MachineNamespace}:
 			changes = append(changes, row.with(Delete, 0, "%s, and takes every machine in it with it", why)...)
-		case ref.GroupKind() == kinds.Definition.GroupKind() && p.definesMachines(ref):
+		case ref.Kind == "Namespace" && !p.Live && p.holds(ref, BearsOnMachines) && !p.holds(ref, isUser):
+			changes = append(changes, row.with(Unknown, 0, "%s, and takes any pool of other files with it", why)...)
+		case ref.GroupKind() == kinds.Definition.GroupKind() && definesMachines(p.before[ref]):
 			changes = append(changes, row.with(Unknown, 0, "%s, and takes every object of its kind with it", why)...)
 		case isMachine(ref):
 			changes = append(changes, row.with(Delete, 1, "%s", why)...)
@@ -110,8 +133,18 @@ func (p *planner) pruned() (changes []Change) {
 	return changes
 }
 
-func (p *planner) definesMachines(definition object.Ref) bool {
-	crd, _ := kinds.ReadCRD(p.before[definition])
+// holds reports whether a Namespace has an object of some sort before the files are applied.
+func (p *planner) holds(namespace object.Ref, isOfSort func(object.Ref) bool) bool {
+	for ref := range p.before {
+		if ref.Namespace == namespace.Name && isOfSort(ref) {
+			return true
+		}
+	}
+	return false
+}
+
+func definesMachines(definition *unstructured.Unstructured) bool {
+	crd, _ := kinds.ReadCRD(definition)
 	return BearsOnMachines(object.Ref{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind})
 }
 

@@ -27,9 +27,13 @@ func isMadeByController(obj *unstructured.Unstructured) bool {
 		marks.Complete(obj.GetName()) && !marks.Adopted
 }
 
-// isKept reports whether deploy tools leave a pool that is no longer in their files.
+// isKept reports whether deploy tools leave an object that is no longer in their files.
 func (p *planner) isKept(ref object.Ref) bool {
-	return isPool(ref) && (p.adopted[ref] != "" || !deployment.Prunable(p.before[ref]))
+	obj := p.before[ref]
+	byHelm := p.Released[ref] || slices.Contains([]string{"Release", helmRelease.Kind}, deployerOf(obj).Kind)
+	return isPool(ref) && (p.adopted[ref] != "" || !deployment.Prunable(obj)) ||
+		p.Live && byHelm && obj.GetAnnotations()["helm.sh/resource-policy"] == "keep" &&
+			obj.GetLabels()[deployment.ApplySetLabel] == ""
 }
 
 // namedByGroups has the group that names each pool for adoption, once the files are applied.
@@ -73,6 +77,7 @@ func scopeOf(ref object.Ref) object.Ref {
 
 func (p *planner) history() history {
 	h := history{sources: map[object.Ref]bool{}, managers: map[string]bool{}, scopes: map[object.Ref]bool{}}
+	others := map[object.Ref]bool{}
 	for ref := range p.changed {
 		if h.scopes[scopeOf(ref)] = true; p.before[ref] == nil {
 			continue
@@ -85,7 +90,13 @@ func (p *planner) history() history {
 			}
 		case isDeployer(ref) && source.Kind != "":
 			h.sources[source] = true
+		case source.Kind != "":
+			others[source] = true
 		}
+	}
+	// Another release may share a ConfigMap or its like, so those count only where nothing else tells.
+	if len(h.sources) == 0 && len(others) > 0 {
+		h.sources, h.anyMarked = others, true
 	}
 	return h
 }
@@ -105,7 +116,7 @@ func (p *planner) origins() func(object.Ref) origin {
 		source := deployerOf(p.before[ref])
 		isMarked := source.Kind != ""
 		switch {
-		case !p.Live || isMarked && (h.sources[source] || source.Name == p.Deployer), p.helmPrunes(ref):
+		case !p.Live || isMarked && (h.sources[source] || source.Name == p.Deployer), p.Released[ref]:
 			return theseFiles
 		case p.isElsewhere(ref):
 			return otherFiles
@@ -122,10 +133,6 @@ func (p *planner) origins() func(object.Ref) origin {
 			return otherFiles
 		}
 	}
-}
-
-func (p *planner) helmPrunes(ref object.Ref) bool {
-	return p.Released[ref] && p.before[ref].GetAnnotations()["helm.sh/resource-policy"] != "keep"
 }
 
 // isElsewhere reports whether an object, or the pools of a group, are outside the namespace of the files.

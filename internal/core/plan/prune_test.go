@@ -189,3 +189,46 @@ func TestANewDeployersMarksReachAPatchThatCopiesAClustersLabels(t *testing.T) {
 		expectChanges(t, in, want)
 	}
 }
+
+func TestFilesDoNotShowThePoolsOfAGroupThatTheyHadHeld(t *testing.T) {
+	group := fixture.MCMGroup("web")
+	for _, held := range []string{spec(group, "rollout: {after: [absent]}"), fixture.Cloud(group, "zoneClass: {}")} {
+		in := input(held+template, template, "Delete")
+		in.Prune = true
+		expectChanges(t, in, "unknown web 0")
+		expectPlan(t, held, spec(group, "nodeType: Static, cloudInstances: null"), "Delete", "unknown web 0")
+	}
+}
+
+func TestWhatTakesAPoolWithItFromOutside(t *testing.T) {
+	owner := fixture.Object("v1", "ConfigMap", fixture.Namespace, "owner", "data: {}")
+	owned := fixture.With(mcmPool, "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: '1'}]}")
+	namespace, elsewhere := fixture.NamespaceObject("a"), fixture.With(template, "metadata: {namespace: a}")
+	hook := func(document string) string { return annotated(document, "helm.sh/hook: pre-upgrade") }
+	for _, test := range []struct{ before, after, want string }{
+		{owned + owner, owned, "delete p 3"},
+		{mcmPool + owner, mcmPool, ""},
+		{mcmPool + namespace + elsewhere, mcmPool + elsewhere, "unknown a 0"},
+		{mcmPool + namespace, mcmPool, ""},
+		{mcmPool, mcmPool + hook(fixture.NamespaceObject(fixture.Namespace)), "unknown " + fixture.Namespace + " 0"},
+		{mcmPool, mcmPool + hook(namespace), ""},
+	} {
+		in := input(test.before, test.after, "")
+		in.Prune = true
+		expectChanges(t, in, test.want)
+	}
+}
+
+func TestHelmsMarksAgainstACluster(t *testing.T) {
+	const mark = "meta.helm.sh/release-name: a"
+	settings := annotated(fixture.Object("v1", "ConfigMap", fixture.Namespace, "settings", "data: {}"), mark)
+	for others, want := range map[string]string{
+		annotated(capiPool, mark): "delete p 3", capiPool: "",
+		annotated(capiPool, mark+", helm.sh/resource-policy: keep"):           "",
+		annotated(fixture.Object("v1", "Node", "", "node", "spec: {}"), mark): "unknown node 1",
+	} {
+		in := input(settings+others, settings, "")
+		in.Live, in.Prune = true, true
+		expectChanges(t, in, want)
+	}
+}

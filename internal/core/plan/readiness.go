@@ -6,7 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
+	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/object"
 	"github.com/nodemanager/node-manager/internal/core/text"
 )
@@ -69,4 +71,37 @@ func doubtRepairs(causes effect.Causes, ready readiness) {
 	if ready != allReady && len(doubted) > 0 {
 		causes.Add(effect.Unknown, text.Some(doubted)+" "+ready.String())
 	}
+}
+
+// pendingRepairs has a change for each pool with a machine that is known to be unhealthy, and that Cluster API has not
+// replaced. Its preflight checks or the pool's strategy may hold that up, until a version or a template changes.
+func (p *planner) pendingRepairs(planned []Change) (changes []Change) {
+	for _, row := range planned {
+		pools := []object.Ref{row.ref()}
+		if capi.IsControlPlane(row.ref()) {
+			pools = p.members[clusterIn(row.Namespace, row.Cluster)]
+		} else if !row.keepsOutdated {
+			continue
+		}
+		for _, pool := range pools {
+			if p.readiness(pool) == someUnready && p.gone[pool] == "" && p.hasUnhealthy(pool) {
+				changes = append(changes, p.rowFor(pool).with(Unknown, p.machinesIn(pool),
+					"one of its machines waits to be replaced as unhealthy, and the change to %s %s may end that wait",
+					row.Kind, row.Name)...)
+			}
+		}
+	}
+	return changes
+}
+
+func (p *planner) hasUnhealthy(pool object.Ref) bool {
+	if p.Machines == nil || pool.Group != kinds.CAPI {
+		return false
+	}
+	all, err := p.Machines()
+	return err != nil || slices.ContainsFunc(all, func(machine *unstructured.Unstructured) bool {
+		return isMachine(object.RefOf(machine)) && machine.GetDeletionTimestamp() == nil &&
+			capi.ReadMachine(machine).Pool == pool &&
+			shows(machine, symptom{kind: "HealthCheckSucceeded", status: "False"})
+	})
 }

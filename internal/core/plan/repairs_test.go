@@ -166,3 +166,24 @@ func TestALabelBringsATopologysPoolOrAControlPlaneUnderAHealthCheck(t *testing.T
 		expectPlan(t, cluster+before+healthCheck(notReady), spec(before, "machineTemplate: {"+metadata+"}"), "", want[1])
 	}
 }
+
+func TestAPoolsHealthCheckDoesNotWaitForItsUpgrade(t *testing.T) {
+	deferred := strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, metadata: {annotations: {topology.cluster.x-k8s.io/defer-upgrade: ''}}", 1)
+	checked := strings.NewReplacer("v1.31.0", "v1.32.0", "replicas: 2", "replicas: 2, healthCheck: {checks: {unhealthyNodeConditions: ["+notReady+"]}}")
+	expectPlan(t, kubeadmTemplates()+kubeadmClass+deferred, checked.Replace(deferred), "", "unknown shop-web 2, roll shop 3")
+}
+
+func TestATemplateOrAControlPlaneMayFreeARepairThatWaits(t *testing.T) {
+	pool := fixture.With(capiPool, "{spec: {rollout: {strategy: {type: OnDelete}}}, status: {readyReplicas: 2}}")
+	cluster := spec(fixture.MainCluster(), "controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: AWSManagedControlPlane, name: cp}")
+	managed := plane("AWSManagedControlPlane", "version: v1.34.0")
+	for succeeded, want := range map[string][2]string{"False": {"unknown p 3", "update cp 0, unknown p 3"}, "True": {"update p 0", "update cp 0"}} {
+		dead := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "m", "{metadata: {labels: {cluster.x-k8s.io/deployment-name: p}}, "+
+			"spec: {clusterName: main}, status: {conditions: [{type: HealthCheckSucceeded, status: '"+succeeded+"'}]}}")
+		for i, file := range []string{machine(pool, "version: v1.33.0"), spec(managed, "version: v1.35.0")} {
+			in := input(pool+cluster+managed, file, "")
+			in.Live, in.Machines = true, func() ([]*unstructured.Unstructured, error) { return fixture.ParseAll(dead), nil }
+			expectChanges(t, in, want[i])
+		}
+	}
+}

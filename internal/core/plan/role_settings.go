@@ -64,9 +64,10 @@ func (p *planner) addSettings(causes effect.Causes, row Change, from, to topolog
 	if len(differences(check)) > 0 {
 		p.addHealthCheck(causes, machinesOfCluster(row.Namespace, row.Cluster), from, to)
 	}
-	if annotationsOf(from).Has(skipRemediation) && !annotationsOf(to).Has(skipRemediation) {
-		causes.Add(effect.StartsRepair, "its annotation "+skipRemediation+" is removed")
+	annotations := func(role topology.Role) any {
+		return object.Encode(map[string]any{"annotations": annotationsOf(role)})
 	}
+	causes.Add(effect.StartsRepair, releases(overlay.Diff(annotations(from), annotations(to)))...)
 }
 
 func (p *planner) addHealthCheck(causes effect.Causes, machines machineFilter, from, to topology.Role) {

@@ -106,7 +106,12 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 	live := p.locate(before, from)
 	was, decided := upgrade(before, after, from, to, live)
 	if decided != nil {
-		return decided
+		// A pool's health check does not wait for its upgrade.
+		causes := effect.Causes{}
+		p.addSettings(causes, live.row, from, to)
+		doubtRepairs(causes, readinessOf(live.pool))
+		return append(decided, live.row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]},
+			live.machines)...)
 	}
 	edits, versions := p.compareTemplates(before, after, from, to), [2]string{was, after.cluster.Version()}
 	doubt := edits.doubt
@@ -120,7 +125,9 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 		changes = edit.judge()
 	} else {
 		edit := p.poolOfTopology(live, from, to, versions, edits)
-		edit.paused = after.cluster.Spec.Paused
+		edit.wasPaused = annotationsOf(from).Has(capi.PausedAnnotation)
+		edit.paused = after.cluster.Spec.Paused || annotationsOf(to).Has(capi.PausedAnnotation)
+		edit.resume()
 		changes = edit.judge()
 	}
 	// Whatever else may change, it cannot do more than replace every machine.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -88,3 +89,18 @@ func RollbackTo(
 
 // DefaultReplicas is 0: an MCM pool with no count is empty.
 func DefaultReplicas(int64, fleet.Bounds) int64 { return 0 }
+
+// Ignores reports whether an object is a MachineDeployment that fails MCM's validation, which leaves it alone then.
+func Ignores(pool *unstructured.Unstructured) bool {
+	if object.RefOf(pool).GroupKind() != kinds.MCMMachineDeployment.GroupKind() {
+		return false
+	}
+	details, _ := Details(pool)
+	strategy, class := details.Strategy, details.InfrastructureFrom
+	hasPace := strategy.MaxSurge != nil && strategy.MaxUnavailable != nil
+	valid := strategy.Type == "Recreate" ||
+		hasPace && (strategy.Type == "RollingUpdate" || strategy.Type == "InPlaceUpdate")
+	selector, _, _ := unstructured.NestedStringMap(pool.Object, "spec", "selector", "matchLabels")
+	has, _, _ := unstructured.NestedStringMap(pool.Object, "spec", "template", "metadata", "labels")
+	return !valid || class.Kind == "" || class.Name == "" || !labels.SelectorFromSet(selector).Matches(labels.Set(has))
+}
