@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"github.com/tidwall/gjson"
 
 	"github.com/nodemanager/node-manager/test/fixture"
 )
@@ -109,4 +110,24 @@ func TestPlanAndLintFollowAPoolOutOfGit(t *testing.T) {
 		g.Expect([]any{result.code, result.stdout}).To(HaveExactElements(1, ContainSubstring(says)))
 	}
 	g.Expect(run(group, "lint", "-f", "-", "--set", "provisioning.enabled=true").stdout).To(ContainSubstring("not in the setting provisioning.namespaces"))
+}
+
+func TestPlanDoubtsAnAdoptionThatBringsAPoolUnderAHealthCheck(t *testing.T) {
+	g, pool := NewWithT(t), fixture.With(adoptable("md-0", "x"), "status: null")
+	group := run(pool, "adopt", "-f", "-", "md-0", "--group", "web").stdout + "---\n"
+	check := fixture.Object(fixture.V1beta2, "MachineHealthCheck", "shop", "check",
+		"spec: {clusterName: "+fixture.Parse(pool).Object["spec"].(map[string]any)["clusterName"].(string)+", selector: {matchLabels: {node-role.kubernetes.io/web: ''}}}")
+	for _, test := range []struct{ others, group, want string }{
+		{"", group, "update"}, {check, group, "unknown"}, {"", fixture.With(group, "spec: {repair: {}}"), "unknown"},
+	} {
+		planned, _ := planOf(t, pool+test.others, pool+test.others+test.group)
+		g.Expect(planned).To(HavePrefix(test.want + " md "))
+	}
+}
+
+func TestPlanDoubtsAPoolThatAnOldGroupHasMade(t *testing.T) {
+	group := fixture.MCMGroup("web")
+	_, created := planOf(t, fixture.MainCluster(), group)
+	planned, _ := planOf(t, group, fixture.MCMPool(gjson.Get(created.stdout, "0.name").Str, 1, 1))
+	NewWithT(t).Expect(planned).To(HavePrefix("unknown web-a"))
 }

@@ -172,3 +172,21 @@ func TestPlanGoesByTheSettingsInTheFiles(t *testing.T) {
 		NewWithT(t).Expect(planned).To(Equal("unknown web 0"))
 	}
 }
+
+func TestPlanDoesNotTakeAPoolThatLosesItsNamespaceForANewOne(t *testing.T) {
+	g, before := NewWithT(t), fixture.MCMPool("p", 2, 2)
+	after := fixture.With(before, "{metadata: {namespace: null}, spec: {replicas: 1}}")
+	_, result := planOf(t, before, after, "--fail-on", "scale")
+	g.Expect([]any{result.code, result.stderr}).To(HaveExactElements(1, ContainSubstring("on one side only")))
+	planned, _ := planOf(t, before, after, "-n", fixture.Namespace)
+	g.Expect(planned).To(Equal("scale p 1"))
+}
+
+func TestAnAnnotationWithNoValueHidesNoOther(t *testing.T) {
+	noted := func(more string) string {
+		group := fixture.With(fixture.MCMGroup("web"), "metadata: {annotations: {note: UNSET"+more+"}}")
+		return strings.Replace(group, "UNSET", "null", 1)
+	}
+	planned, _ := planOf(t, noted(""), noted(", node-manager/rollout-restart: '2020-01-01T00:00:00Z'"))
+	NewWithT(t).Expect(planned).To(Equal("roll web-a 1, roll web-b 1"))
+}

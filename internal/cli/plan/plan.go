@@ -145,11 +145,7 @@ func (p *planCommand) read(ctx context.Context) (in plan.Input, err error) {
 		p.gaps = append(p.gaps, fmt.Sprintf("%s stands twice, and kubectl would apply one copy after the other",
 			object.RefOf(earlier)))
 	}
-	if p.unplaced = files.Input.Unplaced; p.namespace != "" && in.Live {
-		for _, obj := range p.unplaced {
-			obj.SetNamespace(p.namespace)
-		}
-	}
+	p.place(files.Input)
 	p.from.BesideCluster, in.Now = in.Live, time.Now()
 	if !in.Live {
 		err = p.readAgainst(&in)
@@ -169,7 +165,9 @@ func (p *planCommand) readAgainst(in *plan.Input) error {
 	command.Warn(p.cmd, slices.Concat(set.Warnings, set.Overrides)...)
 	p.gaps = append(p.gaps, set.Gaps()...)
 	p.noteWritten(in.Written, set)
+	p.place(set)
 	in.Objects = set.Objects
+	p.checkMoves(slices.Concat(in.Objects, in.Files))
 	if err := p.readSettings(in); err != nil {
 		return err
 	}
@@ -177,6 +175,35 @@ func (p *planCommand) readAgainst(in *plan.Input) error {
 		inferFromFiles(in)
 	}
 	return nil
+}
+
+// place puts the objects that name no namespace in that of -n.
+func (p *planCommand) place(set *input.Set) {
+	if p.unplaced = append(p.unplaced, set.Unplaced...); p.namespace != "" {
+		for _, obj := range set.Unplaced {
+			obj.SetNamespace(p.namespace)
+		}
+	}
+}
+
+// checkMoves keeps an object whose namespace only one side names from passing for a new one.
+func (p *planCommand) checkMoves(all []*unstructured.Unstructured) {
+	copies := map[object.Ref]int{}
+	for _, obj := range all {
+		copies[object.RefOf(obj)]++
+	}
+	for _, obj := range command.AboutMachines(p.unplaced) {
+		ref := object.RefOf(obj)
+		isElsewhere := func(candidate *unstructured.Unstructured) bool {
+			other := object.RefOf(candidate)
+			return other.Name == ref.Name && other.GroupKind() == ref.GroupKind() && other != ref && copies[other] == 1
+		}
+		if p.namespace == "" && copies[ref] == 1 && slices.ContainsFunc(all, isElsewhere) {
+			p.gaps = append(p.gaps, fmt.Sprintf("%s %s names its namespace on one side only; give it with -n",
+				ref.Kind, ref.Name))
+			command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
+		}
+	}
 }
 
 func (p *planCommand) noteWritten(all plan.Written, set *input.Set) {

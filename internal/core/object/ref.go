@@ -123,3 +123,17 @@ func Text(obj *unstructured.Unstructured, path ...string) string {
 	value, _, _ := unstructured.NestedString(obj.Object, path...)
 	return Clip(value)
 }
+
+// FillEmptyMetadata reads a label or an annotation with no value as the API server does. Left a null, it would make
+// the accessors of an object return none of the others.
+func FillEmptyMetadata(obj *unstructured.Unstructured) {
+	for _, field := range []string{"labels", "annotations"} {
+		found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", field)
+		values, _ := found.(map[string]any)
+		for key, value := range values {
+			if value == nil {
+				values[key] = ""
+			}
+		}
+	}
+}

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/nodemanager/node-manager/internal/core/object"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
@@ -54,6 +56,7 @@ func recordOf(live *unstructured.Unstructured) *unstructured.Unstructured {
 	if utiljson.Unmarshal([]byte(live.GetAnnotations()[lastApplied]), &recorded.Object) != nil {
 		return nil
 	}
+	object.FillEmptyMetadata(recorded)
 	return recorded
 }
 

@@ -132,3 +132,14 @@ func BenchmarkGroups(b *testing.B) {
 		})
 	}
 }
+
+func TestADeferredUpgradeDoesNotReachAPatch(t *testing.T) {
+	class := spec(kubeadmClass, "patches: [{name: tags, definitions: [{selector: {apiVersion: infrastructure.cluster.x-k8s.io/v1, "+
+		"kind: CloudMachineTemplate, matchResources: {machineDeploymentClass: {names: [worker]}}}, "+
+		"jsonPatches: [{op: add, path: /spec/template/spec/tags, valueFrom: {variable: builtin.machineDeployment.metadata.annotations}}]}]}]")
+	with := func(more string) string {
+		return strings.Replace(kubeadmCluster, "replicas: 2", "replicas: 2, metadata: {annotations: {a: b"+more+"}}", 1)
+	}
+	expectPlan(t, kubeadmTemplates()+class+with(""), with(", topology.cluster.x-k8s.io/defer-upgrade: ''"), "", "update shop-web 0")
+	expectPlan(t, kubeadmTemplates()+class+with(""), with(", c: d"), "", "roll shop-web 2")
+}

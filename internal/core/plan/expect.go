@@ -81,7 +81,9 @@ var public = regexp.MustCompile(
 func (p *planner) unmet(ref object.Ref) string {
 	// A deploy tool may add labels of its own. Only a Cluster's can reach a machine, through a patch.
 	pending := slices.DeleteFunc(p.differences(ref), func(d overlay.Difference) bool {
-		return d.Within("metadata") && d.To == nil && ref.GroupKind() != kinds.Cluster.GroupKind()
+		// A client-side apply drops a label that has no value.
+		return d.Within("metadata") && d.To == nil && !isCluster(ref) ||
+			d.Within("metadata.labels") && d.From == nil && d.To == ""
 	})
 	if len(pending) == 0 {
 		return unseen(p.before[ref])

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
@@ -71,6 +73,8 @@ func hasLimit(check fleet.HealthCheck, obj *unstructured.Unstructured) bool {
 func (p *planner) coverage(row Change, check fleet.HealthCheck, obj *unstructured.Unstructured) (was, is bool) {
 	ref := row.ref()
 	switch before, after := p.before[ref], p.after[ref]; {
+	case p.labels[ref] != nil:
+		return before != nil && covers(check, before), check.Selects(p.intendedLabels(ref, row.Cluster))
 	case isPool(ref) && before != nil:
 		was = covers(check, before)
 		return was, covers(check, after) != p.relabels(row, check)
@@ -87,14 +91,22 @@ func (p *planner) coverage(row Change, check fleet.HealthCheck, obj *unstructure
 	return may, may
 }
 
+// intendedLabels are those of the Machines of a group's pool, once the operator has changed it.
+func (p *planner) intendedLabels(ref object.Ref, cluster string) labels.Set {
+	pool := cmp.Or(p.after[ref], ref.In("").Object())
+	_, has := selectorOf(pool)
+	if provisioned := readPool(pool).Provisioned; provisioned != nil {
+		maps.DeleteFunc(has, func(key, _ string) bool { return labels.Set(provisioned.Node.Labels).Has(key) })
+	}
+	own := labels.Merge(ownLabels(pool), labels.Set{kinds.CAPI + "/cluster-name": cluster})
+	return labels.Merge(labels.Merge(has, own), p.labels[ref])
+}
+
 // relabels reports whether the files change a label by which a health check selects, where that is not in a pool's
-// own object yet: in its group, its topology, or a control plane.
+// own object yet: in its topology, or in a control plane.
 func (p *planner) relabels(row Change, check fleet.HealthCheck) bool {
 	cluster := clusterIn(row.Namespace, row.Cluster)
-	makers := []object.Ref{
-		{Group: kinds.Deckhouse, Kind: kinds.NodeGroup.Name, Name: row.NodeGroup}, cluster,
-		p.topologyState(p.after, cluster).cluster.ClassRef(),
-	}
+	makers := []object.Ref{cluster, p.topologyState(p.after, cluster).cluster.ClassRef()}
 	if !isPool(row.ref()) {
 		makers = append(makers, row.ref())
 	}

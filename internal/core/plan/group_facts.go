@@ -106,6 +106,8 @@ func (p *planner) imaginePools(manifests []*unstructured.Unstructured) {
 			_ = unstructured.SetNestedField(pool.Object, readPool(pool).Provisioned.Min, "spec", "replicas")
 			pools, p.before[ref], p.after[ref], p.imagined[ref] = append(pools, pool), pool, pool, true
 			p.index(ref, pool)
+		} else if p.before[ref] == nil {
+			p.adopted[ref] = readPool(pool).Provisioned.Group
 		}
 	}
 	p.Facts = including(p.Facts, pools)

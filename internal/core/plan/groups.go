@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodemanager/node-manager/internal/core/effect"
 	"github.com/nodemanager/node-manager/internal/core/engine"
+	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/fleet"
 	"github.com/nodemanager/node-manager/internal/core/kinds"
 	"github.com/nodemanager/node-manager/internal/core/nodegroup"
@@ -97,7 +98,7 @@ func (p *planner) group(former, next provision.Plan, group nodegroup.Group) (cha
 		if zone.Settled() {
 			continue
 		}
-		p.intended[ref] = zone.Wanted.Templates(next.Namespace)
+		p.intended[ref], p.labels[ref] = zone.Wanted.Templates(next.Namespace), capi.MachineLabels(zone.Wanted)
 		if secret := zone.Wanted.Bootstrap.DataSecretName; secret != "" {
 			p.intended[ref] = append(p.intended[ref], object.Ref{
 				Kind: "Secret", Namespace: ref.Namespace, Name: secret,
@@ -198,6 +199,9 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 			edit.causes.Add(effect.Unknown, d.String()+" while its template marks machines for remediation")
 		case d.Field == provision.RepairField && !wanted.Repair.Off:
 			edit.causes.Add(effect.Repairs, d.String())
+			if adopts && live.Group == kinds.CAPI {
+				edit.causes.Add(effect.StartsRepair, "it gains a health check")
+			}
 			if live.Group == kinds.CAPI {
 				edit.causes.Add(effect.Unknown, p.flagged(machinesOfCluster(live.Namespace, live.Cluster), nil)...)
 			}

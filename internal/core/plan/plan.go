@@ -53,7 +53,11 @@ type Input struct {
 
 // Make returns the changes, sorted, and what the user should know beside them.
 func Make(input Input) (changes []Change, warnings []string) {
-	p := newPlanner(input)
+	changes, warnings = newPlanner(input).plan()
+	return merged(append(changes, storedNulls(input, changes)...)), warnings
+}
+
+func (p *planner) plan() (changes []Change, warnings []string) {
 	warnings = p.unseen()
 	// The order matters: a refused edit does not happen, and a group decides what its pools will refer to.
 	changes = slices.Concat(p.unread(), p.shared(), p.refusals())
@@ -65,7 +69,7 @@ func Make(input Input) (changes []Change, warnings []string) {
 		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others(),
 		p.fragments(), p.otherWays(), p.unusedTemplates(), p.substitutions(), p.deployers(), p.drainRules())
 	warnings = slices.Concat(ofGroups, p.missingClasses(), p.unrendered(), warnings, ofOthers)
-	return merged(slices.Concat(changes, p.exposures(changes), p.pendingRepairs(changes))), warnings
+	return slices.Concat(changes, p.exposures(changes), p.pendingRepairs(changes)), warnings
 }
 
 // Needs returns the objects that a plan of this input rests on, and that it does not have. One with no

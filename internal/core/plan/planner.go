@@ -27,10 +27,12 @@ type planner struct {
 	unsure map[object.Ref]bool
 	// imagined has the pools that the operator has made from groups, and that files leave out.
 	imagined map[object.Ref]bool
-	// adopted has the group of each pool in files that the operator is taken to have adopted.
+	// adopted has the group of each pool in files that the operator is taken to have adopted or made.
 	adopted map[object.Ref]string
 	// intended has what each pool of a group will refer to, once the operator has changed it.
 	intended map[object.Ref][]object.Ref
+	// labels has what the Machines of each such pool will be labelled with by its group.
+	labels map[object.Ref]map[string]string
 	// used has the objects that a rule has accounted for, since a pool, a control plane or a Cluster refers to them.
 	used map[object.Ref]bool
 	// touched has the pools whose class or template changes, or comes into being.
@@ -51,6 +53,7 @@ func newPlanner(input Input) *planner {
 		touched: map[object.Ref]bool{}, crds: openapi.NewCatalog(slices.Concat(input.Objects, input.Files)),
 		sets: map[object.Ref][]*unstructured.Unstructured{}, members: map[object.Ref][]object.Ref{},
 		clusterOf: map[object.Ref]object.Ref{}, checks: map[object.Ref][]*unstructured.Unstructured{},
+		labels: map[object.Ref]map[string]string{},
 	}
 	for _, obj := range input.Objects {
 		p.before[object.RefOf(obj)], p.after[object.RefOf(obj)] = obj, obj

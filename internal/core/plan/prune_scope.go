@@ -3,9 +3,12 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/nodemanager/node-manager/internal/core/engine/capi"
 	"github.com/nodemanager/node-manager/internal/core/engine/deployment"
@@ -88,6 +91,9 @@ func (p *planner) history() history {
 			for _, manager := range appliersOf(p.before[ref]) {
 				h.managers[manager] = true
 			}
+			if hasLeftHelm(p.before[ref]) {
+				h.sources[object.Ref{}] = true
+			}
 		case isDeployer(ref) && source.Kind != "":
 			h.sources[source] = true
 		case source.Kind != "":
@@ -155,6 +161,21 @@ func appliersOf(obj *unstructured.Unstructured) (managers []string) {
 		}
 	}
 	return managers
+}
+
+// hasLeftHelm reports whether kubectl has applied an object since Helm last wrote it. Helm's marks stay then.
+func hasLeftHelm(obj *unstructured.Unstructured) bool {
+	var helm, kubectl time.Time
+	for _, entry := range obj.GetManagedFields() {
+		switch written := ptr.Deref(entry.Time, metav1.Time{}).Time; {
+		case strings.HasPrefix(entry.Manager, "helm") && written.After(helm):
+			helm = written
+		case (entry.Manager == clientSide || entry.Manager == "kubectl") && entry.Subresource == "" &&
+			written.After(kubectl):
+			kubectl = written
+		}
+	}
+	return !helm.IsZero() && !kubectl.Before(helm)
 }
 
 // hasNoRecord holds after the server-side apply of a file with no content, such as a bare Namespace.

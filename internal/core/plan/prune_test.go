@@ -232,3 +232,13 @@ func TestHelmsMarksAgainstACluster(t *testing.T) {
 		expectChanges(t, in, want)
 	}
 }
+
+func TestMarksThatHelmHasLeftBehindDoNotHideAPrune(t *testing.T) {
+	for helm, want := range map[string]string{"2025": "delete p 3", "2027": ""} {
+		kept := fixture.With(capiPool, "metadata: {name: kept, annotations: {meta.helm.sh/release-name: a}, managedFields: ["+
+			"{manager: helm, time: '"+helm+"-01-01T00:00:00Z'}, {manager: kubectl-client-side-apply, time: '2026-01-01T00:00:00Z'}]}")
+		in := input(kept+capiPool, kept, "")
+		in.Live, in.Prune = true, true
+		expectChanges(t, in, want)
+	}
+}

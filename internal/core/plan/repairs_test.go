@@ -142,7 +142,8 @@ func TestAHealthCheckAtItsLimitGoesOnWhenItSelectsMoreOrFewer(t *testing.T) {
 		{labelled + limited, capiPool, "update p 0"},
 		{fixture.With(labelled, "status: null") + limited, capiPool, "unknown p 3"},
 		{fixture.With(labelled, "status: null") + healthCheck(notReady), capiPool, "update p 0"},
-		{labelled + stopped, fixture.CAPIGroup("web"), "unknown web-a 0, unknown web-b 0"},
+		{labelled + stopped, spec(fixture.CAPIGroup("web"), "nodeTemplate: {labels: {a: b}}"), "unknown web-a 0, unknown web-b 0"},
+		{labelled + stopped, fixture.CAPIGroup("web"), "create web-a 1, create web-b 1"},
 	} {
 		expectPlan(t, test.before, test.after, "", test.want)
 	}

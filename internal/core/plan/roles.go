@@ -71,8 +71,8 @@ func initialReplicas(role topology.Role) int64 {
 // deferred reports whether a worker waits with its upgrade, and so with every other change.
 func deferred(w topologyState, role topology.Role) bool {
 	for _, other := range w.cluster.Spec.Topology.Roles() {
-		_, holds := other.Metadata.Annotations["topology.cluster.x-k8s.io/hold-upgrade-sequence"]
-		_, defers := other.Metadata.Annotations["topology.cluster.x-k8s.io/defer-upgrade"]
+		_, holds := other.Metadata.Annotations[topology.HoldUpgrades]
+		_, defers := other.Metadata.Annotations[topology.DeferUpgrade]
 		if isIt := sameRole(other, role.Role); isIt || holds && other.Kind == role.Kind {
 			return role.Kind != class.ControlPlane && (holds || defers)
 		}

@@ -85,7 +85,8 @@ func builtinsOf(cluster class.Cluster, role Role) fields {
 	} else if role.HasMachines {
 		own["machineTemplate"] = fields{"infrastructureRef": template}
 	}
-	own["metadata"] = metadataOf(role.OfClass.Metadata, role.Metadata, class.Metadata{Labels: owned})
+	own["metadata"] = metadataOf(propagated(role.OfClass.Metadata), propagated(role.Metadata),
+		class.Metadata{Labels: owned})
 	builtins[BuiltinKey(role.Kind)] = own
 	return builtins
 }
@@ -119,6 +120,20 @@ func list(texts []string) any {
 		items[i] = text
 	}
 	return items
+}
+
+// The annotations of a worker that put off its upgrade. The second also holds those after it.
+const (
+	DeferUpgrade = "topology.cluster.x-k8s.io/defer-upgrade"
+	HoldUpgrades = "topology.cluster.x-k8s.io/hold-upgrade-sequence"
+)
+
+// propagated is the part of a role's metadata that Cluster API gives to its object.
+func propagated(metadata class.Metadata) class.Metadata {
+	metadata.Annotations = maps.Clone(metadata.Annotations)
+	delete(metadata.Annotations, DeferUpgrade)
+	delete(metadata.Annotations, HoldUpgrades)
+	return metadata
 }
 
 // metadataOf lets later layers win.

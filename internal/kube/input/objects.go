@@ -162,6 +162,7 @@ func (s *Set) addObject(file string, obj *unstructured.Unstructured) {
 		}
 		return
 	}
+	object.FillEmptyMetadata(obj)
 	unplaced := defaultNamespace(obj)
 	ref := object.RefOf(obj)
 	if why := cmp.Or(lookAlike("kind", obj.GetKind()), lookAlike("apiVersion", obj.GetAPIVersion())); why != "" {
