@@ -49,8 +49,8 @@ type Change struct {
 
 	// group tells apart two pools of one name in two engines.
 	group string
-	// keepsOutdated is set if its template changes, and its strategy leaves the old machines.
-	keepsOutdated bool
+	// newTemplate is set if its template changes and it does not roll, and keepsOutdated if its strategy is why.
+	newTemplate, keepsOutdated bool
 }
 
 func about(ref object.Ref) Change {
@@ -97,13 +97,18 @@ const onlyNewMachines = "which only new machines get"
 
 // besideReplacing gives the changes for all causes but those that replace machines.
 func (c Change) besideReplacing(causes effect.Causes, machines int64) []Change {
+	inPlace := slices.Concat(causes[effect.InPlace], causes[effect.Repairs])
+	for _, cause := range causes[effect.StartsRepair] {
+		if !slices.Contains(inPlace, cause) {
+			inPlace = append(inPlace, cause)
+		}
+	}
 	return slices.Concat(
 		c.withAny(causes[effect.Refused], Refused, 0, "%s, which is refused"),
 		c.withAny(causes[effect.Unlisted], Unknown, machines, "%s, and plan has no rule for that"),
 		c.withAny(causes[effect.Unknown], Unknown, machines, "%s, and plan cannot tell what that does to machines"),
 		c.withAny(causes[effect.NewMachines], Update, 0, "%s, "+onlyNewMachines),
-		c.withAny(slices.Concat(causes[effect.InPlace], causes[effect.Repairs], causes[effect.StartsRepair]),
-			Update, 0, "%s"),
+		c.withAny(inPlace, Update, 0, "%s"),
 	)
 }
 

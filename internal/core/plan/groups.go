@@ -182,6 +182,7 @@ func (p *planner) zoneChange(row Change, zone provision.Zone) []Change {
 	}
 	edit := poolEdit{row: row, before: *live, after: *live, causes: effect.Causes{}, paused: paused(p.after[live.Ref])}
 	edit.after.Strategy, edit.after.Manual, edit.wasPaused = fleet.RollingUpdate, false, edit.paused
+	edit.readiness = readinessOf(*live)
 	for i, spec := range []fleet.PoolSpec{live.Provisioned.PoolSpec, wanted} {
 		edit.pace[i].Strategy = fleet.Strategy{MaxSurge: &spec.Surge, MaxUnavailable: &spec.Unavailable}
 	}

@@ -257,6 +257,7 @@ func TestAnEnginesAnnotationMayEndAHoldUnlessItIsKnownNotTo(t *testing.T) {
 		{onMachines(file, pause), file, "unknown p 3"},
 		{onMachines(sick, pause), file, "unknown p 3"},
 		{onMachines(capiPool, pause), file, "update p 0"},
+		{onMachines(capiPool, pause) + healthCheck(notReady), file, "unknown p 3"},
 		{file, onMachines(file, pause), "update p 0"},
 		{sick, annotated(file, novel), "unknown p 3"},
 		{capiPool, annotated(file, novel), "update p 0"},

@@ -21,6 +21,7 @@ type poolEdit struct {
 	row           Change
 	before, after fleet.Pool
 	causes        effect.Causes
+	readiness     readiness
 	// wasPaused and paused are about all work on the pool. The pools themselves say whether only rollouts are.
 	wasPaused, paused bool
 	// after has no machine that was made before this time.
@@ -120,7 +121,7 @@ func (e *poolEdit) judge() []Change {
 	replacing := e.replacing(machines)
 	// A roll says already that machines are replaced.
 	if len(replacing) == 0 || replacing[0].Action != Roll {
-		doubtRepairs(e.causes, readinessOf(e.before))
+		doubtRepairs(e.causes, e.readiness)
 	}
 	return slices.Concat(replacing, e.endsSurge(), e.row.scale(e.from, e.to, e.note),
 		e.row.besideReplacing(e.causes, machines))
@@ -158,11 +159,12 @@ func (e *poolEdit) replacing(machines int64) []Change {
 	}
 	switch {
 	case (e.outdated == 0 || e.to == 0) && e.most == 0:
+		e.row.newTemplate = true
 		return e.row.with(Update, 0, "%s", why)
 	case e.after.Strategy == "InPlaceUpdate":
 		return e.row.with(Unknown, machines, "%s, and its strategy updates machines in place", why)
 	case e.after.Kind == fleet.BareMachineSet || e.after.Strategy == "OnDelete":
-		e.row.keepsOutdated = true
+		e.row.newTemplate, e.row.keepsOutdated = true, true
 		return e.row.with(Update, 0, "%s, %s", why, onlyNewMachines)
 	case e.scalesWhilePaused():
 		why += "; " + pauseLeaks

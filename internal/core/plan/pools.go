@@ -123,6 +123,7 @@ func (p *planner) poolChange(before, after fleet.Pool) []Change {
 	rules, old, next := engine.Of(after.Group), p.before[after.Ref], p.after[after.Ref]
 	cluster := clusterIn(after.Namespace, after.Cluster)
 	edit := poolEdit{row: row, before: before, after: after, causes: rules.Fields.Sort(differences)}
+	edit.readiness = p.readiness(after.Ref)
 	edit.pace = [2]pace{paceOf(p.before, after.Ref), paceOf(p.after, after.Ref)}
 	edit.wasPaused, edit.paused = paused(old) || pausesAll(p.before[cluster]), paused(next) ||
 		pausesAll(p.after[cluster])

@@ -44,7 +44,8 @@ func readinessOf(pool fleet.Pool) readiness {
 func (p *planner) readiness(ref object.Ref) readiness {
 	obj := p.before[ref]
 	switch {
-	case obj == nil:
+	// A paused Machine keeps the conditions that it had.
+	case obj == nil, pausesMachines(obj) && len(p.checks[clusterIn(ref.Namespace, p.rowFor(ref).Cluster)]) > 0:
 		return unseenReadiness
 	case isPool(ref):
 		return readinessOf(readPool(obj))
@@ -59,6 +60,14 @@ func (p *planner) readiness(ref object.Ref) readiness {
 	default:
 		return allReady
 	}
+}
+
+func pausesMachines(obj *unstructured.Unstructured) bool {
+	return slices.ContainsFunc([]string{"template", "machineTemplate"}, func(field string) bool {
+		_, has, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", field, "metadata", "annotations",
+			capi.PausedAnnotation)
+		return has
+	})
 }
 
 // doubtRepairs knows that a change to a health check takes effect at once, on the machines that are not ready.
@@ -80,7 +89,7 @@ func (p *planner) pendingRepairs(planned []Change) (changes []Change) {
 		pools := []object.Ref{row.ref()}
 		if capi.IsControlPlane(row.ref()) {
 			pools = p.members[clusterIn(row.Namespace, row.Cluster)]
-		} else if !row.keepsOutdated {
+		} else if !row.newTemplate {
 			continue
 		}
 		for _, pool := range pools {

@@ -182,7 +182,7 @@ func TestATemplateOrAControlPlaneMayFreeARepairThatWaits(t *testing.T) {
 		dead := fixture.Object(fixture.V1beta2, "Machine", fixture.Namespace, "m", "{metadata: {labels: {cluster.x-k8s.io/deployment-name: p}}, "+
 			"spec: {clusterName: main}, status: {conditions: [{type: HealthCheckSucceeded, status: '"+succeeded+"'}]}}")
 		for i, file := range []string{machine(pool, "version: v1.33.0"), spec(managed, "version: v1.35.0")} {
-			in := input(pool+cluster+managed, file, "")
+			in := input(pool+setOf(machine(pool, "version: v1.33.0"), "earlier", 3)+cluster+managed, file, "")
 			in.Live, in.Machines = true, func() ([]*unstructured.Unstructured, error) { return fixture.ParseAll(dead), nil }
 			expectChanges(t, in, want[i])
 		}

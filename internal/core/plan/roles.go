@@ -109,7 +109,7 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 		// A pool's health check does not wait for its upgrade.
 		causes := effect.Causes{}
 		p.addSettings(causes, live.row, from, to)
-		doubtRepairs(causes, readinessOf(live.pool))
+		doubtRepairs(causes, p.readiness(live.pool.Ref))
 		return append(decided, live.row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]},
 			live.machines)...)
 	}
@@ -170,6 +170,7 @@ func (p *planner) planeOfTopology(row Change, from, to topology.Role, versions [
 
 func (p *planner) poolOfTopology(live located, from, to topology.Role, versions [2]string, edits edits) poolEdit {
 	edit := poolEdit{row: live.row, before: live.pool, after: live.pool, causes: effect.Causes{}}
+	edit.readiness = p.readiness(live.pool.Ref)
 	edit.pace = [2]pace{paceOfRole(from), paceOfRole(to)}
 	edit.before.Manual, edit.after.Strategy = edit.pace[0].Type == "OnDelete", edit.pace[1].Type
 	edit.after.Manual = edit.after.Strategy == "OnDelete"

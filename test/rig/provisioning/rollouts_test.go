@@ -71,6 +71,8 @@ func TestABadImageCostsOneZone(t *testing.T) {
 	}
 	nothing, twice := func(*group) {}, func(g *group) { g.scale(2) }
 	prune := func(g *group) {
+		// A pool that has lost its class is not Healthy, and would go first.
+		g.Eventually(g.templates).Should(HavePrefix("new"))
 		for _, zone := range zones {
 			g.Expect(product.Delete(g.ctx, g.oldClass(zone))).To(Succeed())
 		}
