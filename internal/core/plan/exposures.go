@@ -22,8 +22,7 @@ import (
 func (p *planner) exposures(planned []Change) (changes []Change) {
 	for _, row := range planned {
 		ref := row.ref()
-		if (!isPool(ref) || ref.Group != kinds.CAPI) && !capi.IsControlPlane(ref) ||
-			!slices.Contains([]Action{Create, Update, Scale, Delete}, row.Action) {
+		if !isCheckable(ref) || row.Action != Update && row.Action != Scale {
 			continue
 		}
 		for _, check := range p.checks[clusterIn(ref.Namespace, row.Cluster)] {
@@ -38,16 +37,41 @@ func (p *planner) exposures(planned []Change) (changes []Change) {
 	return changes
 }
 
+func isCheckable(ref object.Ref) bool {
+	return isPool(ref) && ref.Group == kinds.CAPI || capi.IsControlPlane(ref)
+}
+
+// stoppedChecks has a change for each health check that its limit keeps from replacing machines, if those that it
+// selects change. The limit may be a share of them, and the dead ones may leave.
+func (p *planner) stoppedChecks(planned []Change) (changes []Change) {
+	for _, row := range planned {
+		ref := row.ref()
+		if !isCheckable(ref) || isPool(ref) && p.edited(ref) && row.Action == Update && p.onlyDescribes(ref) {
+			continue
+		}
+		for _, obj := range p.checks[clusterIn(ref.Namespace, row.Cluster)] {
+			check := capi.ReadHealthCheck(obj)
+			expected, counted, _ := unstructured.NestedInt64(obj.Object, "status", "expectedMachines")
+			healthy, _, _ := unstructured.NestedInt64(obj.Object, "status", "currentHealthy")
+			// One with a range has also stopped while it has nothing to replace.
+			if !check.Stopped || p.gone[check.Ref] != "" || counted && healthy >= expected {
+				continue
+			}
+			if was, is := p.coverage(row, check, obj); was || is {
+				stopped := about(check.Ref)
+				stopped.Cluster = row.Cluster
+				changes = append(changes, stopped.with(Unknown, expected-healthy, "it has stopped at its limit, and "+
+					"may go on to replace machines when %s %s changes", row.Kind, row.Name)...)
+			}
+		}
+	}
+	return changes
+}
+
 func (p *planner) exposure(row Change, obj *unstructured.Unstructured) string {
 	ref, check := row.ref(), capi.ReadHealthCheck(obj)
 	was, is := p.coverage(row, check, obj)
-	// The limit may be a share of the machines that it selects, or the dead ones may leave.
-	if check.Stopped && (was || is) && (row.Action != Update || was != is) {
-		return "has stopped at its limit, and may go on to replace machines once it selects more or fewer"
-	}
 	switch ready := p.readiness(ref); {
-	case row.Action == Create || row.Action == Delete:
-		return ""
 	case was && !is && ready == unseenReadiness && hasLimit(check, obj):
 		return "may have stopped at its limit, and go on once it no longer selects these machines"
 	case !was && is && len(p.flagged(machinesOfCluster(ref.Namespace, check.Cluster), symptomsOf(obj))) > 0:

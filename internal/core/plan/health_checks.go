@@ -22,7 +22,7 @@ func covers(check fleet.HealthCheck, pool *unstructured.Unstructured) bool {
 	_, has := selectorOf(pool)
 	_, skips, _ := unstructured.NestedString(pool.Object, "spec", "template", "metadata", "annotations",
 		skipRemediation)
-	return !skips && check.Selects(labels.Merge(has, ownLabels(pool)))
+	return !skips && !pausesMachines(pool) && check.Selects(labels.Merge(has, ownLabels(pool)))
 }
 
 const skipRemediation = kinds.CAPI + "/skip-remediation"

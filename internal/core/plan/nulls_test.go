@@ -31,6 +31,20 @@ func TestAKeyWithNoValueMayBeStored(t *testing.T) {
 	}
 	expectPlan(t, kubeadmTemplates()+class+with("{a: 1}"), with("{a: 1, b: UNSET}"), "", "unknown shop-web 2")
 	expectPlan(t, kubeadmTemplates()+class+with("{a: 1, b: UNSET}"), with("{a: 1}"), "", "unknown shop-web 2")
+	expectPlan(t, with("{a: 1, b: UNSET}"), with("{a: 1}"), "", "unknown shop 0")
+
+	in := input(class+with("{a: 1}"), with("{a: 1, b: UNSET}"), "")
+	in.Live = true
+	NewWithT(t).Expect(plan.Needs(in)).To(ContainElement(HaveField("Name", "small")))
+
+	// This is how MCM stores such an annotation.
+	blank := fixture.With(spec(mcmPool, "template: {metadata: {annotations: {a: ''}}}"), "metadata: {managedFields: [{manager: kubectl, "+
+		"operation: Apply, apiVersion: "+fixture.MCM+", fieldsType: FieldsV1, fieldsV1: {'f:spec': {'f:replicas': {}}}}]}")
+	for _, file := range []string{mcm, mcmPool} {
+		in = input(blank, file, "")
+		in.Live = true
+		expectChanges(t, in, "unknown p 3")
+	}
 }
 
 func TestALabelWithNoValueNeitherHidesAnotherNorIsWaitedFor(t *testing.T) {

@@ -54,7 +54,11 @@ type Input struct {
 // Make returns the changes, sorted, and what the user should know beside them.
 func Make(input Input) (changes []Change, warnings []string) {
 	changes, warnings = newPlanner(input).plan()
-	return merged(append(changes, storedNulls(input, changes)...)), warnings
+	if other, differs := storingNulls(input); differs {
+		stored, _ := newPlanner(other).plan()
+		changes = eitherWay(changes, stored)
+	}
+	return merged(changes), warnings
 }
 
 func (p *planner) plan() (changes []Change, warnings []string) {
@@ -67,9 +71,11 @@ func (p *planner) plan() (changes []Change, warnings []string) {
 	doubts, ofOthers := p.unpruned()
 	changes = slices.Concat(changes, groups, p.deckhouseGroups(), p.referents(), p.pruned(), doubts, p.pools(),
 		p.controlPlanes(), p.clusters(), p.topologies(), p.takeOvers(), p.recreations(), p.others(),
-		p.fragments(), p.otherWays(), p.unusedTemplates(), p.substitutions(), p.deployers(), p.drainRules())
+		p.fragments(), p.otherWays(), p.unusedTemplates(), p.substitutions(), p.deployers(), p.drainRules(),
+		p.leftBlank())
 	warnings = slices.Concat(ofGroups, p.missingClasses(), p.unrendered(), warnings, ofOthers)
-	return slices.Concat(changes, p.exposures(changes), p.pendingRepairs(changes)), warnings
+	repairs := slices.Concat(p.exposures(changes), p.stoppedChecks(changes), p.pendingRepairs(changes))
+	return append(changes, repairs...), warnings
 }
 
 // Needs returns the objects that a plan of this input rests on, and that it does not have. One with no
@@ -96,6 +102,11 @@ func Needs(input Input) (needed []object.VersionedRef) {
 	for _, ref := range slices.Concat(p.classes(), p.groupsNeed(), p.strayMachines()) {
 		need(ref.In(""))
 	}
+	if other, differs := storingNulls(input); differs {
+		for _, ref := range Needs(other) {
+			need(ref)
+		}
+	}
 	return needed
 }
 
@@ -109,7 +120,7 @@ func (p *planner) restsOn(ref object.Ref) (refs []object.Ref) {
 		refs = append(append(refs, targetsOf(obj)...), namespaceOf(ref))
 		refs = append(refs, slices.DeleteFunc(secretsOf(obj), p.inFiles)...)
 	}
-	if p.Prune && isUser(ref) {
+	if p.Prune && isCollectable(ref) {
 		refs = append(refs, slices.DeleteFunc(ownersOf(obj), p.inFiles)...)
 	}
 	if by := deployerOf(obj); p.Prune && isDeployer(by) && by.Namespace != "" || p.inFiles(by) {

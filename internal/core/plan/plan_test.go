@@ -171,7 +171,7 @@ func TestPlanOfPools(t *testing.T) {
 		{annotated(fixture.With(capi, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), "cluster.x-k8s.io/paused: ''"), capi, "delete p 3"},
 		{sick + ordinary, fixture.With(sick, labelled), "unknown p 3"},
 		{sick + ordinary, fixture.With(sick, "spec: {template: {metadata: {labels: {c: d}}}}"), "update p 0"},
-		{sick + stopped, spec(sick, "replicas: 4"), "unknown p 3"},
+		{sick + stopped, spec(sick, "replicas: 4"), "unknown eager 0, scale p 1"},
 		{annotated(eager, "cluster.x-k8s.io/paused: ''"), eager, "unknown eager 0"},
 		{fixture.With(capi, "kind: MachinePool") + template, fixture.With(template, "spec: {size: 2}"), "unknown p 3"},
 	} {

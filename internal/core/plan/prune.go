@@ -27,7 +27,8 @@ func (p *planner) findPruned() {
 	}
 	definitions, originOf := map[schema.GroupKind]bool{}, p.origins()
 	for ref, obj := range p.before {
-		if p.inFiles(ref) || p.imagined[ref] || isMadeByController(obj) || p.isKept(ref) {
+		if p.inFiles(ref) || p.imagined[ref] || isMadeByController(obj) || p.isKept(ref) ||
+			obj.GetDeletionTimestamp() != nil && !isGroup(ref) {
 			continue
 		}
 		if origin := originOf(ref); origin != theseFiles {
@@ -54,15 +55,21 @@ func (p *planner) findPruned() {
 
 // findPrunedWithOwners knows that the garbage collector deletes an object once all its owners are gone.
 func (p *planner) findPrunedWithOwners() {
-	collected := map[object.Ref]string{}
-	for ref, obj := range p.after {
-		owners := ownersOf(obj)
-		if isUser(ref) && p.gone[ref] == "" && len(owners) > 0 && !slices.ContainsFunc(owners, p.stays) {
-			collected[ref] = "its owner " + owners[0].Kind + " " + owners[0].Name + " is deleted"
+	for more := true; more; {
+		collected := map[object.Ref]string{}
+		for ref, obj := range p.after {
+			owners := ownersOf(obj)
+			if isCollectable(ref) && p.gone[ref] == "" && len(owners) > 0 && !slices.ContainsFunc(owners, p.stays) {
+				collected[ref] = "its owner " + owners[0].Kind + " " + owners[0].Name + " is deleted"
+			}
 		}
+		maps.Copy(p.gone, collected)
+		more = len(collected) > 0
 	}
-	maps.Copy(p.gone, collected)
 }
+
+// isCollectable leaves out the parts of a pool or a Cluster, which go with that and need no row of their own.
+func isCollectable(ref object.Ref) bool { return isUser(ref) || !BearsOnMachines(ref) }
 
 // stays allows for an owner that has no namespace.
 func (p *planner) stays(owner object.Ref) bool {

@@ -66,7 +66,7 @@ const (
 type history struct {
 	// sources has the marks of the files' objects. The empty one stands for those that have none.
 	sources map[object.Ref]bool
-	// anyMarked is set if one that bears on machines has a mark.
+	// anyMarked is set if one that bears on machines has a mark, or the user has named a tool that leaves one.
 	anyMarked bool
 	managers  map[string]bool
 	// scopes has the kind and the namespace of each, with no name.
@@ -80,6 +80,7 @@ func scopeOf(ref object.Ref) object.Ref {
 
 func (p *planner) history() history {
 	h := history{sources: map[object.Ref]bool{}, managers: map[string]bool{}, scopes: map[object.Ref]bool{}}
+	h.anyMarked = p.Deployer != ""
 	others := map[object.Ref]bool{}
 	for ref := range p.changed {
 		if h.scopes[scopeOf(ref)] = true; p.before[ref] == nil {

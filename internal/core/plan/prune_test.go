@@ -105,6 +105,9 @@ func TestAToolThatMarksPrunesOnlyWhatHasItsMark(t *testing.T) {
 	expectChanges(t, in, "")
 	in.Deployer = "b"
 	expectChanges(t, in, "delete other 3")
+	in = input(capiPool, of("b", "first"), "")
+	in.Live, in.Prune, in.Deployer = true, true, "b"
+	expectChanges(t, in, "create first 3")
 }
 
 func TestAPrunedHealthCheckLeavesTheRepairToTheGroup(t *testing.T) {
@@ -203,11 +206,15 @@ func TestFilesDoNotShowThePoolsOfAGroupThatTheyHadHeld(t *testing.T) {
 func TestWhatTakesAPoolWithItFromOutside(t *testing.T) {
 	owner := fixture.Object("v1", "ConfigMap", fixture.Namespace, "owner", "data: {}")
 	owned := fixture.With(mcmPool, "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: '1'}]}")
+	first := fixture.With(owner, "metadata: {name: first}")
+	between := fixture.With(owner, "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: first, uid: '2'}]}")
 	namespace, elsewhere := fixture.NamespaceObject("a"), fixture.With(template, "metadata: {namespace: a}")
 	hook := func(document string) string { return annotated(document, "helm.sh/hook: pre-upgrade") }
 	for _, test := range []struct{ before, after, want string }{
 		{owned + owner, owned, "delete p 3"},
 		{mcmPool + owner, mcmPool, ""},
+		{owned + between + first, owned + between, "delete p 3"},
+		{mcmPool + fixture.With(capiPool, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), mcmPool, ""},
 		{mcmPool + namespace + elsewhere, mcmPool + elsewhere, "unknown a 0"},
 		{mcmPool + namespace, mcmPool, ""},
 		{mcmPool, mcmPool + hook(fixture.NamespaceObject(fixture.Namespace)), "unknown " + fixture.Namespace + " 0"},

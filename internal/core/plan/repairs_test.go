@@ -134,15 +134,18 @@ func TestAHealthCheckAtItsLimitGoesOnWhenItSelectsMoreOrFewer(t *testing.T) {
 	stopped := fixture.With(limited, fixture.Conditions("RemediationAllowed=False"))
 	other := fixture.With(labelled, "metadata: {name: q}")
 	for _, test := range []struct{ before, after, want string }{
-		{labelled + stopped, other, "unknown q 0"},
+		{labelled + stopped, other, "unknown check 0, create q 3"},
 		{labelled + stopped, fixture.With(capiPool, "metadata: {name: q}"), "create q 3"},
 		{labelled + limited, other, "create q 3"},
-		{labelled + stopped, capiPool, "unknown p 3"},
+		{labelled + stopped, capiPool, "unknown check 0, update p 0"},
+		{labelled + stopped, machine(labelled, "version: v1.35.0"), "unknown check 0, roll p 3"},
+		{labelled + stopped, spec(labelled, "template: {metadata: {annotations: {cluster.x-k8s.io/paused: ''}}}"), "unknown check 0, update p 0"},
+		{labelled + fixture.With(stopped, "status: {expectedMachines: 3, currentHealthy: 3}"), other, "create q 3"},
 		{labelled + stopped, annotated(labelled, "team: shop"), "update p 0"},
 		{labelled + limited, capiPool, "update p 0"},
 		{fixture.With(labelled, "status: null") + limited, capiPool, "unknown p 3"},
 		{fixture.With(labelled, "status: null") + healthCheck(notReady), capiPool, "update p 0"},
-		{labelled + stopped, spec(fixture.CAPIGroup("web"), "nodeTemplate: {labels: {a: b}}"), "unknown web-a 0, unknown web-b 0"},
+		{labelled + stopped, spec(fixture.CAPIGroup("web"), "nodeTemplate: {labels: {a: b}}"), "unknown check 0, create web-a 1, create web-b 1"},
 		{labelled + stopped, fixture.CAPIGroup("web"), "create web-a 1, create web-b 1"},
 	} {
 		expectPlan(t, test.before, test.after, "", test.want)
