@@ -64,20 +64,23 @@ func decodeWhole(text []byte) (document any, err error) {
 // plainText is UTF-8 with one kind of line break. Bytes that are no text become U+FFFD, so it cannot fail.
 func plainText(data []byte) []byte {
 	text, _ := readText(bytes.NewReader(data), int64(len(data)))
-	return text
+	return withLineFeeds(text)
 }
 
-// readText is plainText for a stream of about that size. It holds a large file in memory only once.
+// readText decodes a stream of about that size to UTF-8. It holds a large file in memory only once.
 func readText(from io.Reader, size int64) ([]byte, error) {
 	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
 	_, err := text.ReadFrom(transform.NewReader(from, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	data := text.Bytes()
-	if bytes.ContainsRune(data, '\r') {
-		// YAML takes a lone CR for a line break, but the decoder would not split there,
-		// and would drop every document after the first.
-		data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	return text.Bytes(), err
+}
+
+// withLineFeeds is needed since YAML takes a lone CR for a line break. The decoder would not split there, and would
+// drop every document after the first.
+func withLineFeeds(text []byte) []byte {
+	if !bytes.ContainsRune(text, '\r') {
+		return text
 	}
-	return data, err
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 }
 
 // documentsOf takes plain text.

@@ -193,6 +193,10 @@ func (r *fileReader) read(name string, from io.Reader, size int64) error {
 	if r.left = limited.N - 1; r.left < 0 {
 		return fmt.Errorf("%s: goes past %s", name, limitText)
 	}
+	// This copies the text, so it waits until that is known to be within the limit.
+	if !r.verbatim {
+		data = withLineFeeds(data)
+	}
 	r.files = append(r.files, File{Name: name, Data: data, InChart: inChart(name)})
 	return nil
 }
