@@ -132,7 +132,9 @@ func Templates(known facts.Facts) (refs []object.Ref) {
 // groupsOf gives each group that the operator provisions the engine of its class.
 func groupsOf(known facts.Facts, settings Settings) (groups []fleet.Group) {
 	provisions := settings.Provisioning.Enabled && settings.Provisioning.Refusal(definitionOf(known)) == nil
-	for _, group := range facts.All[nodegroup.Group](known) {
+	all := facts.All[nodegroup.Group](known)
+	groups = slices.Grow(groups, len(all))
+	for _, group := range all {
 		if provisions {
 			group.Group = group.Provisioned()
 		}

@@ -135,19 +135,18 @@ func (a Assessment) Fleet(inventory Inventory, orphans map[object.Ref]bool) Flee
 		fleet.Pools[i].Orphaned = orphans[pool.Ref] && pool.Health != Deleting
 	}
 	poolsByGroup := fleet.PoolsByGroup()
+	fleet.NodeGroups = slices.Grow(fleet.NodeGroups, len(inventory.Groups))
 	for _, group := range inventory.Groups {
 		own := slices.DeleteFunc(poolsByGroup[group.Name], func(pool PoolStatus) bool { return orphans[pool.Ref] })
 		fleet.NodeGroups = append(fleet.NodeGroups, rollUp(group, own, *entry(family.groups, group.Name)))
 	}
 	slices.SortFunc(fleet.NodeGroups, func(a, b GroupStatus) int { return cmp.Compare(a.Name, b.Name) })
 
-	poolsByCluster := map[namespacedName][]PoolStatus{}
-	for _, pool := range fleet.Pools {
+	poolsByCluster := poolsBy(fleet.Pools, func(pool *PoolStatus) (namespacedName, bool) {
 		key := namespacedName{pool.Namespace, pool.Cluster}
-		if _, exists := family.clusters[key]; exists {
-			poolsByCluster[key] = append(poolsByCluster[key], pool)
-		}
-	}
+		_, exists := family.clusters[key]
+		return key, exists
+	})
 	for _, cluster := range inventory.Clusters {
 		fleet.Clusters = append(fleet.Clusters,
 			family.judge(cluster, poolsByCluster[namespacedName{cluster.Namespace, cluster.Name}]))
@@ -158,17 +157,22 @@ func (a Assessment) Fleet(inventory Inventory, orphans map[object.Ref]bool) Flee
 
 // PoolsByGroup returns the pools that name each group, whether or not it exists.
 func (f Fleet) PoolsByGroup() map[string][]PoolStatus {
-	// A pool is large, so each list is made at its full length.
-	counts, byGroup := map[string]int{}, map[string][]PoolStatus{}
-	for i := range f.Pools {
-		counts[f.Pools[i].NodeGroup]++
+	return poolsBy(f.Pools, func(pool *PoolStatus) (string, bool) { return pool.NodeGroup, pool.NodeGroup != "" })
+}
+
+// poolsBy sorts the pools that have a key into lists. A pool is large, so each list is made at its full length.
+func poolsBy[K comparable](pools []PoolStatus, keyOf func(*PoolStatus) (K, bool)) map[K][]PoolStatus {
+	counts, lists := map[K]int{}, map[K][]PoolStatus{}
+	for i := range pools {
+		key, _ := keyOf(&pools[i])
+		counts[key]++
 	}
-	for _, pool := range f.Pools {
-		if name := pool.NodeGroup; name != "" {
-			byGroup[name] = append(slices.Grow(byGroup[name], counts[name]-len(byGroup[name])), pool)
+	for i := range pools {
+		if key, has := keyOf(&pools[i]); has {
+			lists[key] = append(slices.Grow(lists[key], counts[key]-len(lists[key])), pools[i])
 		}
 	}
-	return byGroup
+	return lists
 }
 
 // Total sums the pools. A count that is not known adds nothing.

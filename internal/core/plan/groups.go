@@ -24,10 +24,10 @@ import (
 // whose hold they end or that comes after one of theirs.
 func (p *planner) groups() (changes []Change, warnings []string) {
 	known := p.factsAfter()
-	former, now := p.decide(p.Facts, p.formerly), p.decide(known, p.presently)
-	later, next := p.decide(known, p.eventually), p.decide(unpaused(known), p.eventually)
+	now, later := holdsOf(p.decide(known, p.presently)), holdsOf(p.decide(known, p.eventually))
+	former, next := p.decide(p.Facts, p.formerly), p.decide(unpaused(known), p.eventually)
 	next.Groups = slices.DeleteFunc(next.Groups, func(group nodegroup.Group) bool {
-		released := former.Moves[group.Name].Held() && !later.Moves[group.Name].Held() || p.comesToServe(group) ||
+		released := former.Moves[group.Name].Held() && later[group.Name].Health == "" || p.comesToServe(group) ||
 			slices.ContainsFunc(group.Spec.Rollout.After, func(name string) bool {
 				return p.changed[object.Ref{Group: group.Ref.Group, Kind: group.Kind, Name: name}]
 			})
@@ -46,7 +46,7 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 			changes = append(changes, p.rowFor(group.Ref).with(Unknown, 0, "%s", why)...)
 		}
 		rows := p.group(former, next, group)
-		if wait := waitsFor(now.Moves[group.Name].Hold); !next.Moves[group.Name].Held() {
+		if wait := waitsFor(now[group.Name]); !next.Moves[group.Name].Held() {
 			for i := range rows {
 				rows[i].Why += wait
 			}
@@ -57,6 +57,17 @@ func (p *planner) groups() (changes []Change, warnings []string) {
 		warnings = append(warnings, next.Warnings()...)
 	}
 	return changes, warnings
+}
+
+// holdsOf lets the rest of a plan be freed, which is large with many groups.
+func holdsOf(plan provision.Plan) map[string]fleet.Finding {
+	holds := map[string]fleet.Finding{}
+	for name, moves := range plan.Moves {
+		if moves.Held() {
+			holds[name] = moves.Hold
+		}
+	}
+	return holds
 }
 
 func waitsFor(hold fleet.Finding) string {
