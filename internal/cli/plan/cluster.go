@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -154,9 +153,8 @@ func (p *planCommand) checkPlaces(live []*unstructured.Unstructured) {
 	}
 	for _, obj := range command.AboutMachines(p.unplaced) {
 		if ref := object.RefOf(obj); p.namespace == "" && ref.Namespace != "" && !found[ref] {
-			p.gaps = append(p.gaps, fmt.Sprintf("%s %s names no namespace, and is not in %s; give its own with -n",
-				ref.Kind, ref.Name, ref.Namespace))
-			command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
+			p.warnOfGap("%s %s names no namespace, and is not in %s; give its own with -n",
+				ref.Kind, ref.Name, ref.Namespace)
 		}
 	}
 }

@@ -199,9 +199,7 @@ func (p *planCommand) checkMoves(all []*unstructured.Unstructured) {
 			return other.Name == ref.Name && other.GroupKind() == ref.GroupKind() && other != ref && copies[other] == 1
 		}
 		if p.namespace == "" && copies[ref] == 1 && slices.ContainsFunc(all, isElsewhere) {
-			p.gaps = append(p.gaps, fmt.Sprintf("%s %s names its namespace on one side only; give it with -n",
-				ref.Kind, ref.Name))
-			command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
+			p.warnOfGap("%s %s names its namespace on one side only; give it with -n", ref.Kind, ref.Name)
 		}
 	}
 }
@@ -209,7 +207,12 @@ func (p *planCommand) checkMoves(all []*unstructured.Unstructured) {
 func (p *planCommand) noteWritten(all plan.Written, set *input.Set) {
 	written, err := set.AsWritten()
 	if maps.Copy(all, written); err != nil {
-		p.gaps = append(p.gaps, fmt.Sprintf("a ${VARIABLE} stands for more than a value; substitute it first: %v", err))
-		command.Warn(p.cmd, p.gaps[len(p.gaps)-1])
+		p.warnOfGap("a ${VARIABLE} stands for more than a value; substitute it first: %v", err)
 	}
+}
+
+func (p *planCommand) warnOfGap(format string, args ...any) {
+	gap := fmt.Sprintf(format, args...)
+	p.gaps = append(p.gaps, gap)
+	command.Warn(p.cmd, gap)
 }

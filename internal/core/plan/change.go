@@ -106,10 +106,15 @@ func (c Change) besideReplacing(causes effect.Causes, machines int64) []Change {
 	return slices.Concat(
 		c.withAny(causes[effect.Refused], Refused, 0, "%s, which is refused"),
 		c.withAny(causes[effect.Unlisted], Unknown, machines, "%s, and plan has no rule for that"),
-		c.withAny(causes[effect.Unknown], Unknown, machines, "%s, and plan cannot tell what that does to machines"),
+		c.doubting(causes[effect.Unknown], machines),
 		c.withAny(causes[effect.NewMachines], Update, 0, "%s, "+onlyNewMachines),
 		c.withAny(inPlace, Update, 0, "%s"),
 	)
+}
+
+// doubting gives nothing for no causes.
+func (c Change) doubting(causes []string, machines int64) []Change {
+	return c.withAny(causes, Unknown, machines, "%s, and plan cannot tell what that does to machines")
 }
 
 func gravity(action Action) int { return slices.Index(Actions, action) }

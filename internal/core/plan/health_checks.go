@@ -67,7 +67,7 @@ func (p *planner) healthCheck(ref object.Ref) []Change {
 	doubtRepairs(causes, ready)
 	// Any change may bring a condition to bear that the check had before, such as one to its selector or its limit.
 	causes.Add(effect.Unknown, p.flagged(machinesOfCheck(check), symptomsOf(p.after[ref]))...)
-	changes := row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]}, machines)
+	changes := row.doubting(causes[effect.Unknown], machines)
 	if p.before[ref] != nil {
 		changes = append(changes, p.leftToGroups(ref)...)
 	}

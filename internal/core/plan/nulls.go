@@ -45,17 +45,17 @@ func eitherWay(dropped, stored []Change) (changes []Change) {
 // leftBlank has a change for each pool of MCM whose template has an empty annotation that its file lacks. MCM comes to
 // own one that was applied with no value, and yet a server-side apply removes it together with its map.
 func (p *planner) leftBlank() (changes []Change) {
-	annotationsOf := func(pool *unstructured.Unstructured) map[string]any {
+	templateAnnotations := func(pool *unstructured.Unstructured) map[string]any {
 		found, _, _ := unstructured.NestedMap(pool.Object, "spec", "template", "metadata", "annotations")
 		return found
 	}
 	for ref, file := range p.files {
 		if !p.Live || !isPool(ref) || ref.Group != kinds.MCM || p.before[ref] == nil || isFragment(file) ||
-			annotationsOf(file) != nil ||
+			templateAnnotations(file) != nil ||
 			!slices.ContainsFunc(appliersOf(p.before[ref]), func(by string) bool { return by != clientSide }) {
 			continue
 		}
-		for key, value := range annotationsOf(p.after[ref]) {
+		for key, value := range templateAnnotations(p.after[ref]) {
 			if value == "" {
 				changes = append(changes, p.rowFor(ref).with(Unknown, p.machinesIn(ref), "its template has the empty "+
 					"annotation %s, and its machines are replaced if the apply removes that", key)...)

@@ -110,8 +110,7 @@ func (p *planner) role(before, after topologyState, from, to topology.Role) []Ch
 		causes := effect.Causes{}
 		p.addSettings(causes, live.row, from, to)
 		doubtRepairs(causes, p.readiness(live.pool.Ref))
-		return append(decided, live.row.besideReplacing(effect.Causes{effect.Unknown: causes[effect.Unknown]},
-			live.machines)...)
+		return append(decided, live.row.doubting(causes[effect.Unknown], live.machines)...)
 	}
 	edits, versions := p.compareTemplates(before, after, from, to), [2]string{was, after.cluster.Version()}
 	doubt := edits.doubt

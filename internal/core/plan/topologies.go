@@ -237,7 +237,6 @@ func (p *planner) infrastructure(row Change, before, after topologyState) []Chan
 	case edits.doubt != "" && !edits.external:
 		return row.with(Unknown, 0, "%s", edits.doubt)
 	default:
-		return row.besideReplacing(effect.Causes{effect.Unknown: edits.describe(topology.Infrastructure,
-			"infrastructure")}, 0)
+		return row.doubting(edits.describe(topology.Infrastructure, "infrastructure"), 0)
 	}
 }
